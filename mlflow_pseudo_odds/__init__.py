@@ -1,0 +1,31 @@
+"""Odds ratios, partial dependence and ICE for any model in an MLflow registry."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mlflow_pseudo_odds.api import explain
+    from mlflow_pseudo_odds.errors import PseudoOddsError, PseudoOddsWarning
+    from mlflow_pseudo_odds.explanation import Explanation
+    from mlflow_pseudo_odds.registry_review import review_version
+
+__all__ = ["Explanation", "PseudoOddsError", "PseudoOddsWarning", "explain", "review_version"]
+
+# MLflow imports every plugin on each `evaluate` call, so nothing loads until it is used.
+_MODULES = {
+    "Explanation": "explanation",
+    "PseudoOddsError": "errors",
+    "PseudoOddsWarning": "errors",
+    "explain": "api",
+    "review_version": "registry_review",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

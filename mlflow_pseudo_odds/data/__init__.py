@@ -1,0 +1,1 @@
+"""A table becomes features: the rows used, and the values to try in each column."""

@@ -1,0 +1,1 @@
+"""What is computed, as plain records that are also the stored format."""

@@ -1,0 +1,1 @@
+"""Figures as sentences. They describe the model, not the world."""
