@@ -90,3 +90,10 @@ def test_decimals_and_text_become_the_numbers_that_the_model_expects(tmp_path):
 def test_a_folder_without_parts_is_refused(tmp_path):
     with pytest.raises(PseudoOddsError, match="no Parquet files"):
         read(tmp_path)
+
+
+def test_na_values_apply_to_text_and_categories(tmp_path):
+    frame = pd.DataFrame({"t": ["a", "?"], "c": pd.Categorical(["?", "a"])})
+    frame.to_parquet(tmp_path / "a.parquet")
+    missing = read(tmp_path / "a.parquet", na_values=("?",)).frame.isna()
+    assert missing.to_dict("list") == {"t": [False, True], "c": [True, False]}

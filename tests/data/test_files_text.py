@@ -109,6 +109,10 @@ def test_levels_settle_white_space_but_not_letter_case(read):
     assert frame["sex"].tolist() == [" Male", "Female", "MALE", " "]
 
 
+def test_without_levels_a_text_cell_keeps_its_spaces_as_in_pandas(read):
+    assert read("n,t\n1,a \n2, \n", {"t": "text"})["t"].tolist() == ["a ", " "]
+
+
 def test_a_model_trained_on_padded_names_gets_padded_cells(read):
     frame = read("age, sex\n39, Male\n", {"age": "integer", " sex": "text"})
     assert frame.to_dict("list") == {"age": [39], " sex": [" Male"]}
@@ -187,6 +191,7 @@ def test_another_encoding_is_read_once_it_is_named(read):
         ('Title\n\nx,t\n1,"a\nb"\n\n,\n?,c\n', "number", r"Line 8, column 'x': '\?'.*--na-values"),
         ("x,t\n1,a\n?,b\n", None, r"Line 3, column 'x': '\?'.*--na-values"),
         ("x\n" + "\n".join(map(str, range(30))) + "\nabout 5", None, "Line 32.*'about 5'"),
+        ("x\n" + "\n".join(f"{n}\n({n})" for n in range(30)), None, r"Line 3.*'\(0\)'"),
         ("x,t\n0x1F,a\n", "integer", "Line 2.*not a number"),
         ("x,t\n1,a\n1.5,b\n", "integer", "Line 3.*'1.5' is not a whole number"),
         ("x,t\nmaybe,a\n", "boolean", "Line 2.*'maybe' is not true or false"),

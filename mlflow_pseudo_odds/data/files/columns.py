@@ -15,6 +15,7 @@ from mlflow_pseudo_odds.data.files.text import MISSING, read_text, with_nan
 
 _TRUE, _FALSE = r"true|yes|1(?:\.0)?", r"false|no|0(?:\.0)?"
 _MARKER = r"[^\pL\pN]+|#\pL.*|n\.?[ad]\.?|n/a|null|none|missing|unknown"
+_DECORATED = r"[^\pL\pN]*\d[\d.,]*[^\pL\pN]*"  # (12.5), 12.5- or $12.5
 _MOST_CODES = 20  # a few numbers and a word, as in 1, 2, 3+, are levels
 _MOST_STRAYS = 0.05
 
@@ -41,11 +42,17 @@ def typed_frame(columns: list[Column], expected: Expected, spelling: Spelling) -
     return pd.DataFrame(read, copy=False)
 
 
+def expected_type(name: str, expected: Expected) -> ColumnType | None:
+    """The signature's type, or else text where the model knows the column's levels as text."""
+    has_text_levels = any(isinstance(level, str) for level in expected.levels.get(name, []))
+    return expected.columns.get(name) or ("text" if has_text_levels else None)
+
+
 def _read(column: Column, expected: Expected, spelling: Spelling) -> pd.Series | _Numbers:
     levels = expected.levels.get(column.name, [])
     na_values = {value.strip() for value in spelling.na_values}
-    kind = expected.columns.get(column.name)
-    if kind == "text" or (kind is None and any(isinstance(level, str) for level in levels)):
+    kind = expected_type(column.name, expected)
+    if kind == "text":
         return read_text(column, levels, na_values)
     present = column.without(MISSING | na_values)
     kind = kind or _evident_type(present, spelling)
@@ -74,16 +81,18 @@ def _evident_type(column: Column, spelling: Spelling) -> ColumnType | None:
 
 def _is_meant_as_numbers(column: Column, levels: list[object], decimal: str | None) -> bool:
     """Whether a few cells spoil a column of numbers, which must not then pass for text."""
-    is_number = numbers.are_numbers(column.cells, decimal)
-    if not pc.any(is_number).as_py():
+    if not pc.any(numbers.are_numbers(pc.unique(column.cells), decimal)).as_py():
         return False
+    is_number = numbers.are_numbers(column.cells, decimal)
     found, strays = column.cells.filter(is_number), column.cells.filter(pc.invert(is_number))
     if (
         levels
         or pc.all(pc.or_(matches(strays, _MARKER), numbers.are_numbers(strays, None))).as_py()
     ):
         return True
-    return len(strays) <= _MOST_STRAYS * len(found) and len(pc.unique(found)) > _MOST_CODES
+    return len(pc.unique(found)) > _MOST_CODES and (
+        len(strays) <= _MOST_STRAYS * len(found) or all_match(strays, _DECORATED)
+    )
 
 
 def _read_booleans(column: Column) -> pd.Series:

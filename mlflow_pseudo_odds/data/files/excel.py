@@ -12,6 +12,7 @@ from mlflow_pseudo_odds.data.expected import Expected
 from mlflow_pseudo_odds.data.files import size
 from mlflow_pseudo_odds.data.files.body import body_columns
 from mlflow_pseudo_odds.data.files.cells import Column
+from mlflow_pseudo_odds.data.files.columns import expected_type
 from mlflow_pseudo_odds.data.files.header import (
     SEARCHED_LINES,
     choose_columns,
@@ -30,7 +31,7 @@ def read_excel(path: Path, expected: Expected, spelling: Spelling) -> list[Colum
     numbers = [at + 1 for at in range(line + 1, len(rows)) if any(map(_is_filled, rows[at]))]
     stored = [[rows[number - 1][at] for number in numbers] for at in range(len(header))]
     chosen = choose_columns(names(header), expected)
-    as_text = {at for name, at in chosen.items() if expected.columns.get(name) == "text"}
+    as_text = {at for name, at in chosen.items() if expected_type(name, expected) == "text"}
     body = {}
     for at, cells in enumerate(stored):
         decimal = None if at in as_text else spelling.decimal or "."

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from mlflow_pseudo_odds.data.expected import Expected
 from mlflow_pseudo_odds.data.files.cells import NO_ROWS, Column, among, blanked
-from mlflow_pseudo_odds.data.files.columns import typed_frame
+from mlflow_pseudo_odds.data.files.columns import expected_type, typed_frame
 from mlflow_pseudo_odds.data.files.header import choose_columns
 from mlflow_pseudo_odds.data.files.spelling import Spelling
 from mlflow_pseudo_odds.data.shuffle import shuffled
@@ -53,7 +53,7 @@ def _open(path: Path, expected: Expected) -> ds.FileSystemDataset:
     # pyarrow would take the first part's types, and make a number of the folder zip=007.
     schema = pa.unify_schemas(parts, promote_options="permissive")
     keys = [
-        field.with_type(pa.string()) if expected.columns.get(field.name) == "text" else field
+        field.with_type(pa.string()) if expected_type(field.name, expected) == "text" else field
         for field in dataset.schema
         if field.name not in parts[0].names
     ]
@@ -130,6 +130,9 @@ def _frame(
         flat = {**layout, "index_columns": [], "column_indexes": []}
         table = table.replace_schema_metadata({"pandas": json.dumps(flat)})
     frame = table.to_pandas(date_as_object=False).set_axis(names, axis="columns")
+    for name, values in frame.select_dtypes("category").items():
+        markers = [level for level in values.cat.categories if level in spelling.na_values]
+        frame[name] = values.cat.remove_categories(markers) if markers else values
     for name, values in typed_frame(mistyped, expected, spelling).items():
         frame[name] = values
     return frame
