@@ -1,0 +1,29 @@
+"""The Jinja environment. It escapes everything, so users' text stays text."""
+
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from mlflow_pseudo_odds.report import headlines
+from mlflow_pseudo_odds.report.charts import svg
+from mlflow_pseudo_odds.words import numbers
+
+
+def render(template: str, **context: Any) -> str:
+    return _environment().get_template(template).render(**context)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.globals.update(headlines=headlines, svg=svg)
+    environment.filters.update(percent=numbers.percent, counted=numbers.count)
+    return environment

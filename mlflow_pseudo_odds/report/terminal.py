@@ -1,0 +1,50 @@
+"""The top of the summary as plain text."""
+
+from mlflow_pseudo_odds.report import headlines
+from mlflow_pseudo_odds.report.text import cells, one_line, shorten, wrap
+from mlflow_pseudo_odds.results.result import Result
+from mlflow_pseudo_odds.words.numbers import count, percent
+
+_LINE = 96
+_WIDEST_CELL = 32
+
+
+def summary_text(result: Result, most: int = 10) -> str:
+    """The verdict, the top findings and a table of the `most` important features."""
+    summary = result.summary
+    opening = headlines.source(result)
+    if summary.explained_share is not None:
+        opening += f". The curves tell {percent(summary.explained_share)} of the model."
+    review = [headlines.comparison(result) or ""]
+    if summary.policy:
+        review.insert(0, f"{headlines.verdict(result)}. {summary.policy.coverage}")
+    findings = summary.findings[: headlines.TOP_FINDINGS]
+    rows = headlines.leading_headlines(result)
+    notes = [f"... and {count(len(rows) - most, 'more feature')}"] if len(rows) > most else []
+    if summary.skipped:
+        names = ", ".join(skipped.feature for skipped in summary.skipped)
+        notes.append(shorten(one_line(f"Skipped: {names}"), _LINE, cells))
+    blocks = [
+        _wrapped(headlines.title(result)) + _wrapped(opening),
+        [line for text in review for line in _wrapped(text)],
+        [line for n, f in enumerate(findings, 1) for line in _wrapped(f.message, f"{n}. ")],
+        _aligned(headlines.table(result, rows[:most])) + notes,
+    ]
+    return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def _wrapped(text: str, bullet: str = "") -> list[str]:
+    lines = wrap(one_line(text), _LINE - len(bullet), cells)
+    return [(" " * len(bullet) if n else bullet) + line for n, line in enumerate(lines)]
+
+
+def _aligned(table: list[list[str]]) -> list[str]:
+    columns = []
+    for column in zip(*table, strict=True):
+        texts = [shorten(one_line(text), _WIDEST_CELL, cells) for text in column]
+        width = max(map(cells, texts))
+        texts.insert(1, "-" * width)
+        pads = [" " * (width - cells(text)) for text in texts]
+        sides = (pads, texts) if headlines.is_figure(column[0]) else (texts, pads)
+        columns.append([left + right for left, right in zip(*sides, strict=True)])
+    return ["  ".join(line).rstrip() for line in zip(*columns, strict=True)]
