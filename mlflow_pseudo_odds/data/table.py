@@ -1,8 +1,15 @@
 """The data as it was given, in one shape."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Hashable
+from dataclasses import dataclass, field, replace
+from typing import Any
 
+import numpy as np
 import pandas as pd
+from scipy import sparse
+
+from mlflow_pseudo_odds.errors import PseudoOddsError, listing, unknown
 
 
 @dataclass(frozen=True)
@@ -11,3 +18,48 @@ class Table:
     name: str | None = None
     drawn_from: int | None = None
     """Set when `frame` is already a shuffled draw from a larger table, to that table's length."""
+    was_array: bool = False
+    labels: dict[str, Hashable] = field(default_factory=dict)
+    """The original column labels, such as integers, by their names as text."""
+    spark: Any = None
+    """The Spark DataFrame that `frame` is drawn from, where all of its rows are to be used."""
+    truncated: bool = False
+    """MLflow kept only the first rows of a Spark DataFrame."""
+
+    def column(self, name: str, role: str) -> pd.Series:
+        if name not in self.frame:
+            raise unknown(f"{role} column", name, self.frame.columns)
+        return self.frame[name]
+
+
+def as_table(data: Any) -> Table:
+    """A table whose columns have distinct names as text. The caller's object is never changed."""
+    table = data if isinstance(data, Table) else _wrap(data)
+    names = [str(label) for label in table.frame.columns]
+    if repeated := [name for name, uses in Counter(names).items() if uses > 1]:
+        raise PseudoOddsError(
+            f"The data repeats the column {listing(repeated)}. Rename or drop it."
+        )
+    if table.frame.empty:
+        lack = "columns" if len(table.frame) else "rows"
+        raise PseudoOddsError(f"The data has no {lack}. Pass the rows to explain the model on.")
+    frame = table.frame.copy(deep=False)
+    frame.columns, frame.index = pd.Index(names), pd.RangeIndex(len(frame))
+    return replace(table, frame=frame, labels=dict(zip(names, table.frame.columns, strict=True)))
+
+
+def _wrap(data: Any) -> Table:
+    if isinstance(data, pd.DataFrame):
+        return Table(data)
+    if hasattr(data, "to_pandas"):  # Polars and Arrow
+        return Table(data.to_pandas())
+    if sparse.issparse(data):
+        raise PseudoOddsError("The data is a sparse matrix. Pass `X.toarray()` or a DataFrame.")
+    if isinstance(data, list) and np.ndim(data) == 2:
+        data = pd.DataFrame(data).to_numpy()  # keeps numbers beside text as numbers
+    if not isinstance(data, np.ndarray) or data.ndim != 2:
+        raise PseudoOddsError(
+            f"The data must be a DataFrame or a two-dimensional array, not {type(data).__name__}."
+        )
+    names = [f"x{position}" for position in range(data.shape[1])]
+    return Table(pd.DataFrame(data, columns=names), was_array=True)

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, field_validator
 
-from mlflow_pseudo_odds.errors import PseudoOddsError
+from mlflow_pseudo_odds.errors import PseudoOddsError, unknown
 from mlflow_pseudo_odds.options import limits
 from mlflow_pseudo_odds.options.policy import Policy, read_policy_file
 from mlflow_pseudo_odds.options.settings import Settings
@@ -27,6 +27,9 @@ Label = Annotated[bool | int | float | str, BeforeValidator(_plain)]
 Name = Annotated[str, BeforeValidator(_plain)]
 Names = Annotated[list[Name], BeforeValidator(_one_or_many)]
 Values = Annotated[list[Any], BeforeValidator(_plain), Field(min_length=1)]
+
+# How to read one model's output. A baseline may need its own.
+OUTPUT_OPTIONS = ("output", "output_scale", "predict_params", "label_list")
 
 
 class Options(Settings):
@@ -88,6 +91,8 @@ class Options(Settings):
     """A column whose groups each get their own odds curve."""
     baseline: Any = Field(None, repr=False)
     """A model or URI to compare with."""
+    baseline_options: dict[str, Any] | None = Field(None, repr=False)
+    """The baseline's own output, output_scale, predict_params or label_list."""
     policy: Policy | None = None
     """Rules to check, as a dict or the path of a YAML file."""
 
@@ -109,6 +114,14 @@ class Options(Settings):
         if isinstance(pairs, list) and any(first == second for first, second in pairs):
             raise PseudoOddsError("A pair needs two different features.")
         return pairs
+
+    @field_validator("baseline_options")
+    @classmethod
+    def _check_baseline_options(cls, given: dict[str, Any] | None) -> dict[str, Any] | None:
+        for key in (given or {}).keys() - OUTPUT_OPTIONS:
+            raise unknown("option", key, OUTPUT_OPTIONS)
+        cls.parse(given or {})
+        return given
 
     @property
     def threads(self) -> int:

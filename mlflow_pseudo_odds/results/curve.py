@@ -6,7 +6,7 @@ the target's units. For a model that gives only labels they are None.
 
 from typing import Literal
 
-from mlflow_pseudo_odds.results.record import FORMAT_VERSION, Record, Value
+from mlflow_pseudo_odds.results.record import FORMAT_VERSION, Record, Slug, Value
 
 Kind = Literal["numeric", "categorical", "datetime"]
 Flag = Literal["views_differ", "both_ways", "clipped", "few_rows", "extrapolates", "groups_differ"]
@@ -80,6 +80,7 @@ class Group(Record):
     """None is the group whose value is missing."""
     rows: int
     pseudo_odds: list[float]
+    standard_errors: list[float] = []
     missing_odds_ratio: float | None
     odds_ratio: float | None
     odds_ratio_per_unit: float | None
@@ -113,6 +114,8 @@ class Figures(Record):
     odds_max_at: Value | None = None
     all_rows_odds_ratio: float | None = None
     """`odds_ratio` taken over all PDP rows, not only those near each value."""
+    less_clipped_odds_ratio: float | None = None
+    """`odds_ratio` with a tenth of the clip, where the figure rests on clipping."""
     heterogeneity: float | None = None
     """How far the rows' centred log-odds curves lie from their mean: the unshared importance."""
     share_against: float | None = None
@@ -155,7 +158,7 @@ class Curve(Record):
 
     format_version: Literal[1] = FORMAT_VERSION
     feature: str
-    slug: str
+    slug: Slug
     kind: Kind
     columns: list[str]
     """The table's columns that the feature sets: several for a one-hot group."""

@@ -1,12 +1,13 @@
 """The base of everything that is stored as JSON."""
 
-from typing import Any, Final
+from typing import Annotated, Any, Final
 
 from pydantic import (
     AliasChoices,
     AliasGenerator,
     BaseModel,
     ConfigDict,
+    Field,
     SerializationInfo,
     SerializerFunctionWrapHandler,
     model_serializer,
@@ -16,6 +17,7 @@ FORMAT_VERSION: Final = 1
 
 # A feature's value or a class. Dates are ISO 8601 text.
 Value = bool | int | float | str
+Slug = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+(\.[A-Za-z0-9_-]+)?$")]  # never a path
 
 # A regression has no odds. The code keeps one set of names; files get the fitting ones.
 REGRESSION_KEYS = {
@@ -23,6 +25,7 @@ REGRESSION_KEYS = {
     "odds_ratio": "effect",
     "odds_ratio_per_unit": "effect_per_unit",
     "all_rows_odds_ratio": "all_rows_effect",
+    "less_clipped_odds_ratio": "less_clipped_effect",
     "missing_odds_ratio": "missing_effect",
     "total_odds_ratio": "total_effect",
     "odds_min": "effect_min",

@@ -22,6 +22,10 @@ class Result:
     def scale(self) -> Scale:
         return scale_of(self.summary.provenance)
 
+    @property
+    def prefix(self) -> str:
+        return self.summary.provenance.options.get("prefix", "pseudo_odds")
+
 
 def scale_of(provenance: Provenance) -> Scale:
     return Scale(provenance.task == "regression", provenance.prediction_std or 1.0)

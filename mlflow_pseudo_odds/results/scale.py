@@ -35,3 +35,6 @@ class Scale:
     def rounding(self) -> float:
         """Effects this close are equal, so that rounding in an engine never breaks a tie."""
         return 1e-5 * self.unit
+
+    def first_highest(self, effects: Any) -> int:
+        return int(np.argmax(effects >= np.max(effects) - self.rounding))

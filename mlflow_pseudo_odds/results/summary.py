@@ -3,7 +3,7 @@
 from typing import Any, Literal
 
 from mlflow_pseudo_odds.results.curve import Figures, Kind
-from mlflow_pseudo_odds.results.record import FORMAT_VERSION, Record, Value
+from mlflow_pseudo_odds.results.record import FORMAT_VERSION, Record, Slug, Value
 
 Task = Literal["binary", "multiclass", "regression"]
 
@@ -43,7 +43,7 @@ class Provenance(Record):
 
 class Identity(Record):
     feature: str
-    slug: str
+    slug: Slug
     kind: Kind
     reference: Value
 
@@ -57,26 +57,31 @@ class Skipped(Record):
     reason: str
 
 
+# In order of rank.
+FindingKind = Literal[
+    "truncated",
+    "labels_only",
+    "policy",
+    "unseen_levels",
+    "baseline",
+    "leakage",
+    "identifier",
+    "missing",
+    "both_ways",
+    "groups_differ",
+    "turn",
+    "clipped",
+    "few_rows",
+    "pair",
+    "miscalibrated",
+    "views_differ",
+    "extrapolates",
+    "unmatched_targets",
+]
+
+
 class Finding(Record):
-    kind: Literal[
-        "labels_only",
-        "truncated",
-        "policy",
-        "unseen_levels",
-        "baseline",
-        "leakage",
-        "identifier",
-        "missing",
-        "both_ways",
-        "groups_differ",
-        "turn",
-        "clipped",
-        "few_rows",
-        "views_differ",
-        "miscalibrated",
-        "extrapolates",
-        "pair",
-    ]
+    kind: FindingKind
     feature: str | None
     target_class: Value | None = None
     message: str
@@ -86,7 +91,7 @@ class Pair(Record):
     """Two features moved together. Tables have a row per value of the first feature."""
 
     features: tuple[str, str]
-    slug: str
+    slug: Slug
     target_class: Value | None
     h: float
     """Friedman's H, not squared."""

@@ -72,3 +72,8 @@ class Voice:
     def response(self, mean: float) -> str:
         """An average prediction: `35%`, or a number for a regression."""
         return number(mean) if self.scale.regression else percent(mean)
+
+
+def sentence(words: str) -> str:
+    """Only for words that start with one of ours: a feature's name keeps its letter case."""
+    return f"{words[0].upper()}{words[1:]}."

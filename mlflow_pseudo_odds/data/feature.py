@@ -1,0 +1,98 @@
+"""What every feature has: the values to try, and how many rows lie at each."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from mlflow_pseudo_odds.results.curve import Kind
+from mlflow_pseudo_odds.results.record import Value
+
+FEW_ROWS = 20  # a figure that rests on fewer is no headline
+
+
+class Unexplainable(Exception):
+    """A column is skipped. The message is the reason, and holds none of its values."""
+
+
+class Identifier(Unexplainable):
+    def __init__(self, sign: str) -> None:
+        super().__init__(f"It looks like an identifier: {sign}. Name it in features to explain it.")
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the options ask of one feature."""
+
+    grid_points: int
+    min_rows: int
+    named: bool = False
+    grid: list[Any] | None = None
+    reference: Any = None
+    whole: pd.DataFrame | None = None
+    """The whole table, where a policy or baseline needs the tails and every level."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Feature(ABC):
+    """The *points* are the grid, and the unshown values that only rules and baselines see.
+
+    `values` has a row per point, then one for missing if the column has any. Those rows are the
+    *cells*, which every array of a feature runs along. A numeric feature's shifts come after.
+    """
+
+    name: str
+    kind: Kind
+    values: pd.DataFrame
+    points: int
+    shown: slice
+    grid: list[Value]
+    reference: int
+    has_missing: bool
+    order: list[int]
+    """All the points, shown or not, from least to greatest."""
+
+    @abstractmethod
+    def locate(self, frame: pd.DataFrame) -> NDArray[np.intp]:
+        """Each row's cell: the nearest on the grid, or missing. -1 for a level that is left out."""
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.values.columns)
+
+    @property
+    def cells(self) -> int:
+        return self.points + self.has_missing
+
+    def label(self, cell: int) -> Value | None:
+        """The stored value of a grid cell, or None for missing."""
+        return None if cell == self.points else self.grid[cell - self.shown.start]
+
+    def is_shown(self, cell: int) -> bool:
+        return self.shown.start <= cell < self.shown.stop or cell == self.points
+
+
+def plain(value: Any) -> Value:
+    """A level or class as JSON holds it."""
+    value = value.item() if isinstance(value, np.number | np.bool_) else value
+    if isinstance(value, bool | int) or (isinstance(value, float) and np.isfinite(value)):
+        return value
+    return str(value)
+
+
+def find(wanted: Any, known: list[Any]) -> int | None:
+    """The position of a value, which may have been typed as text on a command line."""
+    if wanted in known:
+        return known.index(wanted)
+    for position, value in enumerate(known):
+        spellings = {str(value)}
+        if isinstance(value, bool):
+            spellings |= {str(value).lower(), str(int(value))}
+        elif isinstance(value, int | float) and float(value).is_integer():
+            spellings |= {str(int(value)), str(float(value))}
+        if str(wanted) in spellings:
+            return position
+    return None

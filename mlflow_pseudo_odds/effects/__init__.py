@@ -1,0 +1,1 @@
+"""Statistics from an engine's scores, in three phases: plan, accumulate, finish."""

@@ -1,0 +1,224 @@
+"""Two features moved together: which pairs matter, their two-way curves, and Friedman's H."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from mlflow_pseudo_odds.data import grids
+from mlflow_pseudo_odds.data.feature import Feature
+from mlflow_pseudo_odds.data.numeric import NumericFeature
+from mlflow_pseudo_odds.data.rows import Rows
+from mlflow_pseudo_odds.effects.accumulate import chunk_size
+from mlflow_pseudo_odds.effects.association import Association
+from mlflow_pseudo_odds.effects.finish import Measured
+from mlflow_pseudo_odds.effects.moments import Floats, Moments
+from mlflow_pseudo_odds.effects.plan import FeaturePlan, Plan
+from mlflow_pseudo_odds.engines.interface import Engine, Picks, Sweep
+from mlflow_pseudo_odds.models.predictor import Predictor
+from mlflow_pseudo_odds.options import Options
+
+WEAKEST = 0.05  # in log-odds
+SEARCHED_FEATURES = 20
+MOST_GIVEN_POINTS = 53  # a grid that the user gave is not thinned, up to this
+
+
+@dataclass(frozen=True)
+class Effort:
+    """Pairs that the user names get more points and rows than those found by the way."""
+
+    points: int
+    pdp_rows: int | None
+    h_rows: int
+
+
+NAMED, FOUND = Effort(12, None, 500), Effort(7, 400, 100)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    positions: tuple[int, int]
+    output: int
+
+
+@dataclass(frozen=True)
+class TwoWay:
+    """Tables have a row for each point of the first feature."""
+
+    candidate: Candidate
+    points: list[list[int]]
+    rows: int
+    pdp: Floats
+    effects: Floats
+    supported: NDArray[np.bool_]
+    h: float
+    strength: float
+
+
+class PairSearch:
+    """Which other feature best explains how rows depart from a feature's mean curve?"""
+
+    def __init__(self, measured: Measured, association: Association) -> None:
+        self._measured, self._association = measured, association
+
+    def strongest(self, heterogeneity: Floats, most: int) -> list[Candidate]:
+        """`heterogeneity` is (feature, class)."""
+        weakest, found = WEAKEST * self._measured.scale.unit, {}
+        for flat in np.argsort(-heterogeneity, axis=None, kind="stable")[
+            : max(SEARCHED_FEATURES, 2 * most)
+        ]:
+            position, output = map(int, np.unravel_index(flat, heterogeneity.shape))
+            if heterogeneity[position, output] < weakest:
+                break
+            strengths = self._strengths(position, output)
+            for partner in np.flatnonzero(strengths >= weakest).tolist():
+                pair, new = frozenset((position, partner)), Candidate((position, partner), output)
+                if pair not in found or strengths[partner] > found[pair][0]:
+                    found[pair] = (strengths[partner], new)
+        return [candidate for _, candidate in sorted(found.values(), key=lambda f: -f[0])[:most]]
+
+    def named(self, positions: tuple[int, int]) -> Candidate:
+        outputs = range(len(self._measured.classes))
+        return Candidate(
+            positions, max(outputs, key=lambda o: self._strengths(positions[0], o)[positions[1]])
+        )
+
+    def _strengths(self, position: int, output: int) -> Floats:
+        plan = self._measured.plan.features[position]
+        curves = self._measured.totals.kept(position, "watched")[output]
+        shares = np.ones(curves.shape[1]) if plan.windows else plan.shares[plan.watched]
+        shares = shares / shares.sum()
+        departures = self._association.centred(curves - (curves @ shares)[:, None])
+        explained = self._association.explained_by_each(departures) @ shares
+        explained[position] = 0
+        return np.sqrt(explained.clip(0))
+
+
+class PairMeasurer:
+    def __init__(
+        self, plan: Plan, predictor: Predictor, engine: Engine, rows: Rows, options: Options
+    ) -> None:
+        self._plan, self._predictor, self._engine = plan, predictor, engine
+        self._rows, self._options = rows, options
+
+    def two_ways(self, candidates: list[Candidate], effort: Effort) -> list[TwoWay]:
+        rows = self._rows[: min(self._plan.pdp_rows, effort.pdp_rows or len(self._rows))]
+        plans = [
+            [self._plan.features[position] for position in each.positions] for each in candidates
+        ]
+        features = [[plan.feature for plan in pair] for pair in plans]
+        points = [[self._points(plan, effort.points) for plan in pair] for pair in plans]
+        tables = self._averages(list(map(_crossed, features, points)), rows)
+        at_rows = self._at_own_values(features, rows[: effort.h_rows])
+
+        results = []
+        for candidate, pair, chosen, table, partial in zip(
+            candidates, features, points, tables, at_rows, strict=True
+        ):
+            pdp, log_odds = table[:, candidate.output].reshape(2, *map(len, chosen))
+            origin = tuple(
+                own.index(feature.reference) for feature, own in zip(pair, chosen, strict=True)
+            )
+            h, strength = _friedman_h(*partial[:, candidate.output], rows.weights[: effort.h_rows])
+            nearby = _rows_near(pair, chosen, self._rows.frame.iloc[:100_000])
+            supported = nearby >= self._options.min_rows
+            results.append(
+                TwoWay(
+                    candidate,
+                    chosen,
+                    len(rows),
+                    pdp,
+                    log_odds - log_odds[origin],
+                    supported,
+                    h,
+                    strength,
+                )
+            )
+        return results
+
+    def _points(self, plan: FeaturePlan, most: int) -> list[int]:
+        feature = plan.feature
+        shown = np.arange(feature.shown.start, feature.shown.stop)
+        if len(shown) <= (MOST_GIVEN_POINTS if feature.name in self._options.grids else most):
+            return shown.tolist()
+        if isinstance(feature, NumericFeature):
+            chosen = shown[grids.quantiles(plan.shares[shown], np.linspace(0.05, 0.95, most))]
+            if len(set(chosen)) < most / 2:  # most rows share a value
+                chosen = shown[grids.thinned(len(shown), most)]
+            chosen[abs(chosen - feature.reference).argmin()] = feature.reference
+        else:
+            chosen = shown[np.argsort(-plan.shares[shown], kind="stable")[:most]]
+        return sorted({*chosen.tolist(), feature.reference})
+
+    def _at_own_values(self, pairs: list[list[Feature]], rows: Rows) -> Floats:
+        """(pair, 3, class, row): the PDP of the log-odds at each row's own first, second and both."""
+        sets = [tuple(c) for a, b in pairs for c in (a.columns, b.columns, a.columns + b.columns)]
+        distinct = {columns: _distinct(rows.frame[list(columns)]) for columns in sets}
+        averages = self._averages([values for values, _ in distinct.values()], rows)
+        at_rows = {
+            c: table[1][:, distinct[c][1]] for c, table in zip(distinct, averages, strict=True)
+        }
+        return np.array([at_rows[columns] for columns in sets]).reshape(
+            len(pairs), 3, -1, len(rows)
+        )
+
+    def _averages(self, values: list[pd.DataFrame], rows: Rows) -> list[Floats]:
+        """For each table of values, the mean response and the mean log-odds: (2, class, value)."""
+        link, scorer = (
+            self._predictor.link,
+            self._engine.prepare([Sweep(v, len(v)) for v in values]),
+        )
+        size = chunk_size(sum(map(len, values)), self._predictor, self._engine.width)
+        totals: dict[int, Moments] = {}
+        for start in range(0, len(rows), size):
+            chunk = rows[start : start + size]
+            scores = scorer(chunk.frame, [Picks.none(len(chunk))] * len(values))
+            for position in range(len(values)):
+                swept = scores.swept(position)
+                new = Moments.of(
+                    np.concatenate([link.response(swept), link.log_odds(swept)]), chunk.weights
+                )
+                totals[position] = totals[position] + new if start else new
+        return [each.mean.reshape(2, -1, each.mean.shape[1]) for each in totals.values()]
+
+
+def _friedman_h(
+    first: Floats, second: Floats, both: Floats, weights: Floats
+) -> tuple[float, float]:
+    """H, and its numerator: the root mean square of what the two one-way curves leave over."""
+    left_over, whole = (
+        np.cov(each, aweights=weights, ddof=0) for each in (both - first - second, both)
+    )
+    return float(np.sqrt(left_over / whole)) if whole > 0 else 0.0, float(np.sqrt(left_over))
+
+
+def _crossed(features: list[Feature], points: list[list[int]]) -> pd.DataFrame:
+    positions = np.meshgrid(*points, indexing="ij")
+    parts = [
+        f.values.take(p.ravel()).reset_index(drop=True)
+        for f, p in zip(features, positions, strict=True)
+    ]
+    return pd.concat(parts, axis=1)
+
+
+def _distinct(frame: pd.DataFrame) -> tuple[pd.DataFrame, NDArray[np.intp]]:
+    """The distinct rows, and each row's position among them."""
+    codes = np.column_stack([pd.factorize(column)[0] for _, column in frame.items()])
+    _, first, inverse = np.unique(codes, axis=0, return_index=True, return_inverse=True)
+    return frame.take(first), inverse.ravel()
+
+
+def _rows_near(
+    features: list[Feature], points: list[list[int]], frame: pd.DataFrame
+) -> NDArray[np.intp]:
+    """How many rows lie nearest each crossing."""
+    nearest = []
+    for feature, chosen in zip(features, points, strict=True):
+        gaps = abs(np.arange(feature.points)[:, None] - chosen)
+        reach = feature.points if isinstance(feature, NumericFeature) else 0
+        of_point = np.where(gaps.min(axis=1) <= reach, gaps.argmin(axis=1), len(chosen))
+        nearest.append(np.append(of_point, len(chosen))[feature.locate(frame)])
+    counts = np.zeros([len(chosen) + 1 for chosen in points], np.intp)
+    np.add.at(counts, tuple(nearest), 1)
+    return counts[:-1, :-1]

@@ -1,0 +1,136 @@
+"""The first phase: fix all that must be the same in every chunk, partition and model."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mlflow_pseudo_odds.data import grids
+from mlflow_pseudo_odds.data.feature import Feature
+from mlflow_pseudo_odds.data.levels import LevelFeature
+from mlflow_pseudo_odds.data.numeric import NumericFeature
+from mlflow_pseudo_odds.data.rows import Rows
+from mlflow_pseudo_odds.effects.moments import Floats
+from mlflow_pseudo_odds.engines.interface import Sweep
+from mlflow_pseudo_odds.errors import PseudoOddsError
+from mlflow_pseudo_odds.models.predictor import Predictor
+from mlflow_pseudo_odds.options import Options, limits
+
+WINDOW_SHARE = 0.1
+WATCHED_ROWS = 2_000
+EVERYONE = -1  # in place of a group's cell
+
+
+@dataclass(frozen=True)
+class Windows:
+    """For each step between neighbouring points, the values of the rows that measure it."""
+
+    low: Floats
+    high: Floats
+
+    def hold(self, positions: Floats) -> NDArray[np.bool_]:
+        """(row, step)"""
+        return (positions[:, None] >= self.low) & (positions[:, None] <= self.high)
+
+
+@dataclass(frozen=True)
+class Monotone:
+    sign: int
+    tolerance: float
+
+
+@dataclass(frozen=True)
+class FeaturePlan:
+    feature: Feature
+    shares: Floats
+    """The share of the rows' weight in each cell."""
+    windows: dict[int, Windows]
+    """For everyone and for each group. Empty unless the feature has steps."""
+    watched: list[int]
+    """The cells at which the first rows' own log-odds are kept."""
+    monotone: Monotone | None
+
+
+@dataclass(frozen=True)
+class Plan:
+    features: list[FeaturePlan]
+    groups: LevelFeature | None
+    has_odds: bool
+    pdp_rows: int
+    ice_lines: int
+
+    @property
+    def sweeps(self) -> list[Sweep]:
+        return [
+            Sweep(each.feature.values, each.feature.cells, picked=2 if each.windows else 0)
+            for each in self.features
+        ]
+
+
+def make_plan(
+    features: list[Feature],
+    groups: LevelFeature | None,
+    rows: Rows,
+    monotone: dict[str, Monotone],
+    predictor: Predictor,
+    options: Options,
+) -> Plan:
+    has_odds, classes = predictor.has_odds, len(predictor.explained)
+    pdp_rows = min(len(rows), options.pdp_rows or len(rows))
+    ice_lines = pdp_rows if options.ice_lines is None else min(pdp_rows, options.ice_lines)
+    stored = ice_lines * classes * sum(len(feature.grid) for feature in features)
+    if stored > limits.STORED_ICE_VALUES:
+        raise PseudoOddsError(
+            f"The ICE lines would hold {stored:,} values; the limit is "
+            f"{limits.STORED_ICE_VALUES:,}. Lower ice_lines or grid_points, or choose features."
+        )
+    members = {EVERYONE: np.ones(len(rows), bool)}
+    if groups is not None:
+        group_of = groups.locate(rows.frame)
+        members |= {group: group_of == group for group in range(groups.cells)}
+
+    def plan_feature(feature: Feature) -> FeaturePlan:
+        cells = feature.locate(rows.frame)
+        weights = np.bincount(cells + 1, rows.weights, feature.cells + 1)[1:]
+        watched, windows = list(range(feature.shown.start, feature.shown.stop)), {}
+        if isinstance(feature, NumericFeature):
+            spread = feature.shown.start + grids.quantiles(
+                weights[feature.shown], [0.05, 0.5, 0.95]
+            )
+            watched = sorted({*feature.headline, *spread.tolist()})
+            if has_odds and feature.points > 1:
+                positions = feature.positions(rows.frame)
+                for group, member in members.items():
+                    if (chosen := member & np.isfinite(positions)).any():
+                        windows[group] = _windows(feature, positions[chosen], rows.weights[chosen])
+        return FeaturePlan(
+            feature, weights / weights.sum(), windows, watched, monotone.get(feature.name)
+        )
+
+    return Plan(
+        [plan_feature(feature) for feature in features], groups, has_odds, pdp_rows, ice_lines
+    )
+
+
+def _windows(feature: NumericFeature, positions: Floats, weights: Floats) -> Windows:
+    """Steps on the grid get the same windows whether or not there are tail points beyond it."""
+    low, high = _widened(feature.axis, positions, weights)
+    if feature.points > len(feature.grid) > 1:
+        steps = slice(feature.shown.start, feature.shown.stop - 1)
+        low[steps], high[steps] = _widened(feature.axis[feature.shown], positions, weights)
+    return Windows(low, high)
+
+
+def _widened(axis: Floats, positions: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Widen each step by a point each way until it holds a tenth of the weight."""
+    # Odd places are on a point, and even places are between two.
+    place = np.searchsorted(axis, positions)
+    place = 2 * place + (axis[place.clip(max=len(axis) - 1)] == positions)
+    up_to = np.cumsum(np.bincount(place, weights, 2 * len(axis) + 1))
+    steps, widening = np.arange(len(axis) - 1), np.arange(len(axis))[:, None]
+    first, last = (steps - widening).clip(0), (steps + 1 + widening).clip(max=len(axis) - 1)
+    enough = up_to[2 * last + 1] - up_to[2 * first] >= WINDOW_SHARE * up_to[-1] * (1 - 1e-12)
+    least, reached = enough.argmax(axis=0), enough.any(axis=0)
+    # A grid that the user gave may miss nearly all the rows. Then all of them count.
+    low = np.where(reached, axis[first[least, steps]], np.finfo(float).min)
+    return low, np.where(reached, axis[last[least, steps]], np.finfo(float).max)

@@ -1,0 +1,1 @@
+"""Scoring rows with some columns set to other values. An engine never averages."""

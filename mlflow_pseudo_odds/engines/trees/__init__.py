@@ -1,0 +1,23 @@
+"""The engine for tree ensembles. Numba and treelite load only when it runs."""
+
+from typing import Any
+
+from mlflow_pseudo_odds.models.pipelines import library, sklearn_name
+
+_FORESTS = ("RandomForest", "ExtraTrees", "GradientBoosting")
+
+
+def tree_count(model: Any) -> int:
+    """How many trees the model has, or 0 if it is no ensemble that the engine knows."""
+    name = sklearn_name(model) or ""
+    if name.startswith("HistGradientBoosting"):
+        return model.n_iter_ * model.n_trees_per_iteration_
+    if name.startswith(_FORESTS):
+        return getattr(model.estimators_, "size", len(model.estimators_))
+    if library(model) == "xgboost":
+        booster = model.get_booster() if hasattr(model, "get_booster") else model
+        forest = getattr(model, "n_estimators", None) or 0  # a random forest is a single round
+        return max(booster.num_boosted_rounds(), forest)
+    if library(model) == "lightgbm":
+        return getattr(model, "booster_", model).num_trees()
+    return 0

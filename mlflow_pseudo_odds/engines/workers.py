@@ -1,0 +1,51 @@
+"""The threads and the progress bar that one job shares."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+
+class Workers:
+    """Threads run NumPy and Numba only. A model's own code always runs on the caller's thread."""
+
+    def __init__(self, threads: int, progress: bool | None = False) -> None:
+        self.threads = threads
+        self._pool = ThreadPoolExecutor(threads, "pseudo-odds")
+        self._progress = progress
+        self._bar: Any = None
+
+    def __enter__(self) -> "Workers":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    def map(self, task: Callable[[Item], Answer], items: Iterable[Item]) -> list[Answer]:
+        return list(map(task, items) if self.threads == 1 else self._pool.map(task, items))
+
+    @contextmanager
+    def counting(self, rows: int, label: str) -> Iterator[None]:
+        watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+        if not (watched if self._progress is None else self._progress):
+            yield
+            return
+        from tqdm import tqdm
+
+        shape = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
+        delay = 0 if self._progress else 1
+        with tqdm(total=rows, desc=label, bar_format=shape, leave=False, delay=delay) as self._bar:
+            yield
+        self._bar = None
+
+    def advance(self, rows: float) -> None:
+        if self._bar is not None:
+            self._bar.update(min(rows, self._bar.total - self._bar.n))
+
+    def reach(self, rows: int) -> None:
+        if self._bar is not None:
+            self.advance(max(rows - self._bar.n, 0))

@@ -1,0 +1,1 @@
+"""One call of `explain`, from the raw arguments to the result."""

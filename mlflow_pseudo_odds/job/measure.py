@@ -1,0 +1,28 @@
+"""Running a plan through the fastest sound engine."""
+
+from mlflow_pseudo_odds.effects.accumulate import accumulate
+from mlflow_pseudo_odds.effects.finish import Measured
+from mlflow_pseudo_odds.effects.plan import Plan, make_plan
+from mlflow_pseudo_odds.engines.choice import Choice, choose
+from mlflow_pseudo_odds.job.setup import Job, Subject
+from mlflow_pseudo_odds.review.policy import monotone_rules
+
+
+def plan_for(job: Job) -> Plan:
+    predictor = job.subject.predictor
+    monotone = monotone_rules(job.options, job.selection, predictor)
+    return make_plan(job.selection.features, job.groups, job.rows, monotone, predictor, job.options)
+
+
+def measure(job: Job, subject: Subject, plan: Plan) -> tuple[Measured, Choice]:
+    predictor, rows, workers = subject.predictor, job.rows, job.workers
+    choice = choose(predictor, plan.sweeps, rows.frame, job.options.engine, workers)
+    with workers.counting(
+        len(rows), "Explaining" if subject is job.subject else "Scoring the baseline"
+    ):
+        totals = accumulate(plan, predictor, choice.scorer, choice.engine.width, rows, workers)
+    if job.table.spark is not None:
+        from mlflow_pseudo_odds.job.spark import over_all_partitions
+
+        totals = over_all_partitions(job, subject, plan, choice, totals)
+    return Measured(plan, totals, predictor.scale, predictor.explained, rows.weights), choice

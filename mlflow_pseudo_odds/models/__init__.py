@@ -1,0 +1,1 @@
+"""A URI, pyfunc, estimator or function becomes one predictor."""

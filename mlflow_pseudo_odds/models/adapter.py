@@ -1,0 +1,24 @@
+"""What one model library can tell about a model."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from mlflow_pseudo_odds.models.inputs import Inputs
+
+OutputScale = Literal["probability", "log_odds", "value", "label"]
+
+
+@dataclass(frozen=True)
+class Adapter:
+    predict: Callable[[Any], Any]
+    source: str
+    """Where the outputs come from, in words."""
+    scale: OutputScale | None = None
+    classes: list[Any] | None = None
+    margin: Callable[[Any], Any] | None = None
+    """May give log-odds. It is used only where it reproduces the probabilities."""
+    voters: int | None = None
+    inputs: Inputs = field(default_factory=Inputs)
+    estimator: Any = None
+    """The object that fast engines may look into. None where the model has code of its own."""

@@ -1,0 +1,38 @@
+"""One adapter for each way of getting a model's outputs."""
+
+from functools import partial
+from typing import Any
+
+from mlflow_pseudo_odds.errors import PseudoOddsError
+from mlflow_pseudo_odds.models.adapter import Adapter
+from mlflow_pseudo_odds.models.adapters import boosters, estimators, networks, statistical
+from mlflow_pseudo_odds.models.pipelines import library
+
+
+def adapt(model: Any, params: dict[str, Any]) -> Adapter:
+    """The adapter of a fitted estimator or a function."""
+    source = library(model)
+    if source == "xgboost":
+        return boosters.xgboost(model, params)
+    if callable(model) and not hasattr(model, "predict") and not networks.is_torch(model):
+        return Adapter(partial(model, **params), "the function's output")
+    if params:
+        raise PseudoOddsError(f"A {type(model).__name__} takes no predict_params. Remove them.")
+    if source == "lightgbm":
+        return boosters.lightgbm(model)
+    if source == "catboost":
+        return boosters.catboost(model)
+    if source == "statsmodels":
+        return statistical.statsmodels(model)
+    if source == "pyspark":
+        return statistical.spark_ml(model)
+    if source == "onnxruntime":
+        return networks.onnx(model)
+    if networks.is_torch(model):
+        return networks.torch(model)
+    if hasattr(model, "predict") or hasattr(model, "predict_proba"):
+        return estimators.estimator(model, adapt)
+    raise PseudoOddsError(
+        f"Cannot explain a {type(model).__name__}. Pass a model URI, a pyfunc model, a fitted "
+        "estimator or a function."
+    )

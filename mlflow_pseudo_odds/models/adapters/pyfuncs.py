@@ -1,0 +1,118 @@
+"""Logged models: through their own library where that is all they are, else through `predict`."""
+
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+from scipy.special import softmax
+
+from mlflow_pseudo_odds.errors import PseudoOddsError, listing
+from mlflow_pseudo_odds.mlflow_private import is_served, served_predictions
+from mlflow_pseudo_odds.models.adapter import Adapter
+from mlflow_pseudo_odds.models.adapters import adapt
+from mlflow_pseudo_odds.models.inputs import Inputs
+
+# These flavors' pyfuncs only pass the rows on. Any other may have code that is part of the model.
+_THIN_FLAVORS = ("catboost", "lightgbm", "onnx", "sklearn", "spark", "statsmodels", "xgboost")
+_LOG_PROBABILITIES = ("predict_log_proba", "predict_joint_log_proba")
+_STANDARD_METHODS = ("predict", "predict_proba", *_LOG_PROBABILITIES)
+_TYPES = {
+    "boolean": "bool",
+    "datetime": "datetime64",
+    "double": "float64",
+    "float": "float32",
+    "integer": "int32",
+    "long": "int64",
+    "string": "string",
+}
+
+
+def flavor_of(model: Any) -> str:
+    loader = model.metadata.flavors["python_function"]["loader_module"]
+    is_builtin = loader.startswith("mlflow.") and not loader.startswith("mlflow.pyfunc")
+    return loader.split(".")[1] if is_builtin else "python_function"
+
+
+def declared_params(model: Any) -> dict[str, Any]:
+    schema = model.metadata.get_params_schema()
+    return {param.name: param.default for param in schema.params} if schema else {}
+
+
+def pyfunc(model: Any, params: dict[str, Any]) -> Adapter:
+    defaults = declared_params(model)
+    if undeclared := params.keys() - defaults.keys():
+        raise PseudoOddsError(
+            f"The model's signature does not declare {listing(sorted(undeclared))}, so MLflow "
+            "would drop it from predict_params. Log the model with that parameter, or remove it."
+        )
+    flavor, signature = flavor_of(model), _signature_inputs(model)
+    method = model.metadata.flavors["python_function"].get("predict_fn", "predict")
+    if flavor in _THIN_FLAVORS and method in _STANDARD_METHODS and not is_served(model):
+        native = adapt(model.get_raw_model(), defaults | params if flavor == "xgboost" else params)
+        return replace(native, inputs=_combined(native.inputs, signature))
+
+    def predict(rows: Any) -> Any:
+        rows = _whole_numbers_restored(rows, signature)
+        if is_served(model):
+            output = served_predictions(model, rows, params or None)
+        else:
+            output = model.predict(rows, params=params or None)
+        return softmax(output, axis=1) if method in _LOG_PROBABILITIES else output
+
+    return Adapter(
+        predict,
+        f"the {'served ' if is_served(model) else ''}pyfunc's {method}",
+        scale="probability" if method in _STANDARD_METHODS[1:] else None,
+        inputs=signature,
+    )
+
+
+def _signature_inputs(model: Any) -> Inputs:
+    schema = model.metadata.get_input_schema()
+    if schema is None:
+        return Inputs()
+    specs = schema.inputs
+    if schema.is_tensor_spec() and len(specs) == 1:
+        width = specs[0].shape[-1] if len(specs[0].shape) == 2 else -1
+        dtype = specs[0].type if specs[0].type.kind in "biuf" else None
+        return Inputs(width=width if width > 0 else None, as_array=True, array_dtype=dtype)
+    if not schema.has_input_names():
+        return Inputs(width=len(specs))
+    types = {str(spec.name): getattr(spec.type, "name", "") for spec in specs}
+    return Inputs(
+        names=list(types),
+        types={n: _TYPES.get(t, t) for n, t in types.items() if t in (*_TYPES, *_TYPES.values())},
+        optional=frozenset(str(spec.name) for spec in specs if not spec.required),
+    )
+
+
+def _combined(native: Inputs, signature: Inputs) -> Inputs:
+    """The library's order of columns, with the signature's spelling and types."""
+    if native.names is None:
+        return replace(
+            native,
+            names=signature.names,
+            types=signature.types,
+            width=native.width or signature.width,
+            as_array=native.as_array or signature.as_array,
+            array_dtype=native.array_dtype or signature.array_dtype,
+        )
+    if native.spaces_as_underscores and signature.names:
+        spelling = {name.replace(" ", "_"): name for name in signature.names}
+        names = [spelling.get(name, name) for name in native.names]
+        native = replace(native, names=names, spaces_as_underscores=False)
+    return replace(native, types=signature.types)
+
+
+def _whole_numbers_restored(rows: Any, signature: Inputs) -> Any:
+    """An optional integer column passes as floats only in a batch that holds a missing value."""
+    if not isinstance(rows, pd.DataFrame):
+        return rows
+    casts = {
+        label: wanted
+        for label, dtype in rows.dtypes.items()
+        if (wanted := signature.types.get(str(label), "")).startswith("int")
+        and dtype.kind == "f"
+        and not rows[label].hasnans
+    }
+    return rows.astype(casts) if casts else rows

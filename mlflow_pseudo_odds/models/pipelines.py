@@ -1,0 +1,147 @@
+"""Reading the structure of scikit-learn pipelines: which raw column each encoded one comes from."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import _safe_indexing
+
+# Exact classes only: a subclass may do anything.
+_ONE_TO_ONE = {
+    "Binarizer",
+    "MaxAbsScaler",
+    "MinMaxScaler",
+    "PowerTransformer",
+    "QuantileTransformer",
+    "RobustScaler",
+    "StandardScaler",
+}
+_ENCODERS = {"OneHotEncoder", "OrdinalEncoder", "TargetEncoder"}
+_WRAPPERS = {
+    "FrozenEstimator": "estimator",
+    "GridSearchCV": "best_estimator_",
+    "HalvingGridSearchCV": "best_estimator_",
+    "HalvingRandomSearchCV": "best_estimator_",
+    "RandomizedSearchCV": "best_estimator_",
+}
+
+
+def library(thing: Any) -> str:
+    return type(thing).__module__.partition(".")[0]
+
+
+def sklearn_name(thing: Any) -> str | None:
+    """The name of the class, if it is one of scikit-learn's own."""
+    return type(thing).__name__ if library(thing) == "sklearn" else None
+
+
+def split(estimator: Any) -> tuple[list[Any], Any]:
+    """The steps that prepare the rows, and the estimator that scores them."""
+    name = sklearn_name(estimator)
+    if name in _WRAPPERS and hasattr(estimator, _WRAPPERS[name]):
+        return split(getattr(estimator, _WRAPPERS[name]))
+    if name != "Pipeline":
+        return [], estimator
+    steps, final = split(estimator.steps[-1][1])
+    before = [step for _, step in estimator.steps[:-1] if step not in (None, "passthrough")]
+    return [*before, *steps], final
+
+
+def prepared(steps: list[Any], rows: Any) -> Any:
+    for step in steps:
+        rows = step.transform(rows)
+    return rows
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column on its way through a pipeline."""
+
+    source: int
+    """The raw column that alone decides it."""
+    raw: bool = True
+    """Its values are still the user's, but for imputed ones."""
+
+
+@dataclass
+class Trace:
+    """Follows the raw columns through fitted steps."""
+
+    known_levels: dict[int, list[Any]] = field(default_factory=dict)
+    obstacle: str | None = None
+    """The first step that is not known to treat each column alone."""
+
+    def through(self, steps: list[Any], columns: list[Column] | None) -> list[Column] | None:
+        """The columns after the steps, or None if they cannot be followed."""
+        for step in steps:
+            columns = None if columns is None else self._step(step, columns)
+        return columns
+
+    def _step(self, step: Any, columns: list[Column]) -> list[Column] | None:
+        if step is None or isinstance(step, str):
+            return [] if step == "drop" else columns
+        name = sklearn_name(step)
+        if name == "Pipeline":
+            return self.through([inner for _, inner in step.steps], columns)
+        if name == "ColumnTransformer":
+            return self._side_by_side(_branches(step, columns))
+        if name == "FeatureUnion":
+            return self._side_by_side([(inner, columns) for _, inner in step.transformer_list])
+        if name == "FunctionTransformer" and step.func is None:
+            return columns
+        if name == "SimpleImputer":
+            kept = ~pd.isna(step.statistics_) | step.keep_empty_features
+            flagged = step.indicator_.features_ if step.add_indicator else []
+            filled = [columns[position] for position in np.flatnonzero(kept)]
+            return filled + [Column(columns[position].source, raw=False) for position in flagged]
+        if name and type(step).__module__.startswith("sklearn.feature_selection"):
+            return [columns[position] for position in step.get_support(indices=True)]
+        if name in _ENCODERS:
+            for column, levels in zip(columns, step.categories_, strict=True):
+                if column.raw:
+                    self.known_levels[column.source] = levels.tolist()
+        widths = _widths(name, step, len(columns))
+        if widths is None:
+            self.obstacle = self.obstacle or type(step).__name__
+            return None
+        sources = np.repeat([column.source for column in columns], widths).tolist()
+        return [Column(source, raw=False) for source in sources]
+
+    def _side_by_side(self, branches: list[tuple[Any, list[Column]]]) -> list[Column] | None:
+        outputs = [self._step(step, columns) for step, columns in branches if columns]
+        if any(output is None for output in outputs):
+            return None
+        return [column for output in outputs for column in output or []]
+
+
+def _branches(transformer: Any, columns: list[Column]) -> list[tuple[Any, list[Column]]]:
+    names = getattr(transformer, "feature_names_in_", None)
+    positions = pd.DataFrame([range(transformer.n_features_in_)], columns=names)
+    return [
+        (step, [columns[p] for p in np.ravel(_safe_indexing(positions, chosen, axis=1))])
+        for _, step, chosen in transformer.transformers_
+        if not (hasattr(chosen, "__len__") and len(chosen) == 0)
+    ]
+
+
+def _widths(name: str | None, step: Any, count: int) -> Any:
+    """How many columns a step makes of each of its own, if it treats each alone."""
+    if name in _ONE_TO_ONE or name == "OrdinalEncoder":
+        return 1
+    if name == "FunctionTransformer":
+        return 1 if isinstance(step.func, np.ufunc) else None
+    if name in ("SplineTransformer", "TargetEncoder"):
+        return len(step.get_feature_names_out()) // count
+    if name == "KBinsDiscretizer":
+        return 1 if step.encode == "ordinal" else step.n_bins_
+    if name == "MissingIndicator":
+        return np.isin(range(count), step.features_).astype(int)
+    if name == "OneHotEncoder":
+        rare = getattr(step, "infrequent_categories_", [None] * count)
+        dropped = [None] * count if step.drop_idx_ is None else step.drop_idx_
+        return [
+            len(levels) - (0 if merged is None else len(merged) - 1) - (drop is not None)
+            for levels, merged, drop in zip(step.categories_, rare, dropped, strict=True)
+        ]
+    return None

@@ -1,0 +1,131 @@
+"""Reading a stored curve: is it flat or noisy, does it turn or step, do its groups differ?"""
+
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from mlflow_pseudo_odds.results.curve import Curve, Group, Output, Rectangle
+from mlflow_pseudo_odds.results.record import Value
+from mlflow_pseudo_odds.results.scale import Scale
+
+FLAT = 1.05  # the odds stay within this factor of each other
+TURN = 1.5
+GROUPS_DIFFER = 1.5
+
+
+@dataclass(frozen=True)
+class Turn:
+    left: int
+    position: int
+    right: int
+    """Positions on the grid: the turn, and the far end of each arm."""
+    is_peak: bool
+    arm: float
+    """The lesser of the two arms, in log-odds."""
+
+
+@dataclass(frozen=True)
+class GroupGap:
+    low: Group
+    high: Group
+    start: Value
+    end: Value
+    changes: tuple[float, float]
+    """Of the low and the high group between the two values, in log-odds."""
+
+
+def is_flat(output: Output, scale: Scale) -> bool:
+    return bool(np.ptp(scale.effect(output.pseudo_odds)) < scale.threshold(FLAT))
+
+
+def is_noisy(curve: Curve, output: Output, scale: Scale) -> bool:
+    """The curve travels far further than it gets, and changes direction again and again."""
+    effects = scale.effect(output.pseudo_odds)
+    steps, span = np.diff(effects), np.ptp(effects)
+    directions = np.sign(steps[abs(steps) > 0.05 * span])
+    reversals = np.count_nonzero(np.diff(directions))
+    if curve.kind == "categorical" or reversals < 6 or abs(steps).sum() <= 3.5 * span:
+        return False
+    return abs(np.corrcoef(effects, np.arange(len(effects)))[0, 1]) < 0.8  # not a jagged trend
+
+
+def turn(curve: Curve, output: Output, scale: Scale) -> Turn | None:
+    """The peak or trough with the longest arms, if both are too long to be chance or trivial."""
+    if curve.kind == "categorical" or is_noisy(curve, output, scale):
+        return None
+    effects, counts = scale.effect(output.pseudo_odds), np.array(curve.counts, float)
+    shortest = max(scale.threshold(TURN), np.ptp(effects) / 4)
+    before = (np.cumsum(counts) - counts) / counts.sum()
+    after = 1 - np.cumsum(counts) / counts.sum()
+    turns = []
+    for sign in (1, -1):
+        heights = sign * effects
+        arms = np.minimum(*(heights - low for low in _lowest_on_each_side(heights)))
+        for top in np.flatnonzero((arms > shortest) & (before >= 0.05) & (after >= 0.05)).tolist():
+            left, right = int(heights[:top].argmin()), top + int(heights[top:].argmin())
+            clear = all(
+                heights[top] - heights[end] > 2 * _error(curve, output.standard_errors, end, top)
+                for end in (left, right)
+            )
+            if clear and left + scale.first_highest(heights[left : right + 1]) == top:
+                turns.append(Turn(left, top, right, sign > 0, float(arms[top])))
+    return max(turns, key=lambda each: each.arm, default=None)
+
+
+def _lowest_on_each_side(heights: Any) -> tuple[Any, Any]:
+    return np.minimum.accumulate(heights), np.minimum.accumulate(heights[::-1])[::-1]
+
+
+def _error(curve: Curve, errors: Any, first: int, second: int) -> float:
+    """The standard error of the change between two grid positions."""
+    first, second = sorted((first, second))
+    parts = (
+        [errors[first], errors[second]]
+        if curve.kind == "categorical"
+        else errors[first + 1 : second + 1]
+    )
+    return float(np.linalg.norm(parts))
+
+
+def largest_rectangle(output: Output, scale: Scale) -> Rectangle | None:
+    return max(output.rectangles, key=lambda r: abs(scale.effect(r.total_odds_ratio)), default=None)
+
+
+def is_step(curve: Curve, box: Rectangle, span: float, scale: Scale) -> bool:
+    """Most of the curve's range falls within a few neighbouring grid values."""
+    points = curve.grid.index(box.right) - curve.grid.index(box.left)
+    narrow = points <= max(len(curve.grid) // 12, 1) and len(curve.grid) > 3
+    return narrow and abs(scale.effect(box.total_odds_ratio)) > max(
+        0.6 * span, scale.threshold(1.25)
+    )
+
+
+def group_gap(curve: Curve, output: Output, scale: Scale) -> GroupGap | None:
+    """The two groups that differ most over the headline's values, or over a half of that stretch."""
+    if output.from_value is None or output.to_value is None:
+        return None
+    start, end, middle = map(
+        curve.grid.index, (output.from_value, output.to_value, curve.reference)
+    )
+    stretches = [(start, end)]
+    if curve.kind != "categorical" and start < middle < end:
+        stretches += [(start, middle), (middle, end)]  # a peak in one group and none in another
+    groups = [
+        (group, scale.effect(group.pseudo_odds)) for group in output.groups if group.rows >= 20
+    ]
+    for first, second in stretches:
+        gaps = []
+        changes = sorted(((float(e[second] - e[first]), g) for g, e in groups), key=lambda c: c[0])
+        for (least, low), (most, high) in combinations(changes, 2):
+            error = np.hypot(
+                *(_error(curve, g.standard_errors, first, second) for g in (low, high))
+            )
+            if most - least > max(scale.threshold(GROUPS_DIFFER), 3 * error):
+                gaps.append(
+                    GroupGap(low, high, curve.grid[first], curve.grid[second], (least, most))
+                )
+        if gaps:
+            return max(gaps, key=lambda gap: gap.changes[1] - gap.changes[0])
+    return None

@@ -1,0 +1,71 @@
+"""A result as flat rows and as metrics."""
+
+from typing import Any
+
+from mlflow_pseudo_odds.results.curve import Curve
+from mlflow_pseudo_odds.results.record import stored_key
+from mlflow_pseudo_odds.results.result import Result
+from mlflow_pseudo_odds.results.slugs import slugs
+
+MISSING = "(missing)"
+_FIRST_COLUMNS = ("feature", "target_class", "importance", "odds_ratio", "from_value", "to_value")
+_METRICS = ("odds_ratio", "importance", "odds_min", "odds_max")
+
+
+def summary_rows(result: Result) -> list[dict[str, Any]]:
+    """A row for each feature and class, by importance."""
+    rows = []
+    for figures in result.summary.features:
+        row = dict.fromkeys(_FIRST_COLUMNS) | dict(figures)
+        for extreme in ("odds_min", "odds_max"):
+            if row[extreme] is not None and row[f"{extreme}_at"] is None:
+                row[f"{extreme}_at"] = MISSING
+        row["flags"], row["story"] = " ".join(row.pop("flags")), " ".join(row.pop("story"))
+        rows.append({stored_key(key, result.scale.regression): cell for key, cell in row.items()})
+    return rows
+
+
+def curve_rows(curve: Curve, regression: bool) -> list[dict[str, Any]]:
+    """A row for each class and grid value, and one with the value None for missing."""
+    rows = []
+    for output in curve.outputs:
+        odds = output.pseudo_odds or [None] * len(curve.grid)
+        points: list[Any] = list(
+            zip(curve.grid, curve.counts, odds, output.pdp, output.pdp_std, strict=True)
+        )
+        if missing := output.missing:
+            points.append(
+                (None, curve.missing_count, missing.pseudo_odds, missing.pdp, missing.pdp_std)
+            )
+        names = (
+            "value",
+            "count",
+            stored_key("pseudo_odds", regression),
+            "pdp",
+            "pdp_std",
+            "target_class",
+        )
+        rows += [dict(zip(names, (*point, output.target_class), strict=True)) for point in points]
+    return rows
+
+
+def metrics(result: Result) -> dict[str, float]:
+    summary, provenance = result.summary, result.summary.provenance
+    class_slugs = slugs([str(label) for label in provenance.classes], longest=50)
+    figures: dict[str, Any] = {
+        "rows": provenance.rows,
+        "explained_share": summary.explained_share,
+        "max_baseline_change": summary.baseline and summary.baseline.max_change,
+        "policy_violations": summary.policy and len(summary.policy.breaches),
+    }
+    for row in summary.features:
+        suffix = f".{class_slugs[str(row.target_class)]}" if provenance.task == "multiclass" else ""
+        for name in _METRICS:
+            figures[f"{stored_key(name, result.scale.regression)}/{row.slug}{suffix}"] = getattr(
+                row, name
+            )
+    return {
+        f"{result.prefix}/{key}": float(value)
+        for key, value in figures.items()
+        if value is not None
+    }

@@ -1,0 +1,1 @@
+"""Judging a model: against a baseline, against a policy, and what to raise first."""

@@ -1,0 +1,1 @@
+"""MLflow: the evaluator, logging to a run, and marking a model version."""
