@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from mlflow_pseudo_odds.report.charts.odds import groups_panel, odds_panel
+from mlflow_pseudo_odds.report.charts.odds import groups_panel, main_panels
 from mlflow_pseudo_odds.report.charts.panel import Panel
 from mlflow_pseudo_odds.report.charts.published import published_panel
-from mlflow_pseudo_odds.report.charts.response import has_observed, observed_panel, pdp_panel
+from mlflow_pseudo_odds.report.charts.response import has_observed, observed_panel
 from mlflow_pseudo_odds.report.charts.slopes import derivative_panel, slopes_panel
 from mlflow_pseudo_odds.report.charts.view import View
 from mlflow_pseudo_odds.report.headlines import Headline, headings
@@ -47,15 +47,13 @@ def evidence(result: Result, row: Headline, detail: Detail = "full") -> Evidence
         return Evidence(row, [], [], [])
     view = View(result, row.curve, [row.output])
     if detail == "brief":
-        panel = pdp_panel(view) if row.output.pseudo_odds is None else odds_panel(view)
-        return Evidence(row, [panel], _figures(result, view, row), [])
+        return Evidence(row, main_panels(view, 0)[:1], _figures(result, view, row), [])
     return Evidence(row, _panels(view), _figures(result, view, row), _values(view))
 
 
 def _panels(view: View) -> list[Panel]:
     output = view.lead
-    panels = [] if output.pseudo_odds is None else [odds_panel(view)]
-    panels.append(pdp_panel(view, ice=_ICE_LINES))
+    panels = main_panels(view, _ICE_LINES)
     if output.groups:
         panels.append(groups_panel(view))
     if output.slopes and not view.in_rows:
@@ -80,9 +78,11 @@ def _figures(result: Result, view: View, row: Headline) -> list[tuple[str, str, 
     if output.odds_ratio_per_unit is not None:
         unit = "day" if curve.kind == "datetime" else "unit"
         text = _per_unit(view, output.odds_ratio_per_unit)
-        figures.append((f"{name} per {unit}", text, "between those values"))
+        figures.append((f"{name} per {unit}", text, "on average"))
     if "views_differ" in output.flags and output.all_rows_odds_ratio is not None:
         figures.append(("Over all rows", size(output.all_rows_odds_ratio), row.values))
+    if output.less_clipped_odds_ratio is not None:
+        figures.append(("With less clipping", size(output.less_clipped_odds_ratio), row.values))
     if output.baseline and output.baseline.odds_ratio is not None:
         figures.append(("Baseline", size(output.baseline.odds_ratio), row.values))
     for group in output.groups:
@@ -96,9 +96,9 @@ def _figures(result: Result, view: View, row: Headline) -> list[tuple[str, str, 
         unit = "in the target's units" if view.scale.regression else "in log-odds"
         figures.append(("Importance", row.importance, unit))
     if output.heterogeneity is not None and output.importance:
-        figures.append(("Heterogeneity", f"{output.heterogeneity:.2f}", "spread between rows"))
+        figures.append(("Heterogeneity", f"{output.heterogeneity:.2f}", "between rows"))
     if output.share_against:
-        figures.append(("Against the average", percent(output.share_against), "of the rows"))
+        figures.append(("Move the other way", percent(output.share_against), "of the rows"))
     return figures
 
 

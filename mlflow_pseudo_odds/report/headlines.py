@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mlflow_pseudo_odds.report.text import shorten
 from mlflow_pseudo_odds.results.curve import Curve, Output
+from mlflow_pseudo_odds.results.record import Value
 from mlflow_pseudo_odds.results.result import Result
 from mlflow_pseudo_odds.results.summary import Provenance
 from mlflow_pseudo_odds.words.numbers import count, number, percent, value_text
@@ -83,7 +85,7 @@ def headline(result: Result, curve: Curve, output: Output) -> Headline:
         ends = [curve.grid[low], curve.grid[high]]
         figure = " to ".join(dict.fromkeys(map(percent, span)))
         if low != high:
-            values = " to ".join(value_text(end, curve.kind, ends) for end in ends)
+            values = _joined(ends, " to ", curve)
         missing = output.missing.pdp if output.missing else None
     else:
         if output.odds_ratio is not None:
@@ -92,10 +94,14 @@ def headline(result: Result, curve: Curve, output: Output) -> Headline:
                 voice.size(output.odds_ratio),
             )
             ends = [end for end in (output.to_value, output.from_value) if end is not None]
-            values = " vs ".join(value_text(end, curve.kind, ends) for end in ends)
+            values = _joined(ends, " vs ", curve)
         missing = output.missing.pseudo_odds if output.missing else None
     missing_text = "" if missing is None else text(missing)
     return Headline(curve, output, figure, values, span, missing, missing_text)
+
+
+def _joined(values: list[Value], word: str, curve: Curve) -> str:
+    return word.join(shorten(value_text(v, curve.kind, values), 32, len) for v in values)
 
 
 def title(result: Result) -> str:

@@ -1,12 +1,13 @@
 """The Jinja environment. It escapes everything, so users' text stays text."""
 
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from mlflow_pseudo_odds.report import headlines
 from mlflow_pseudo_odds.report.charts import svg
+from mlflow_pseudo_odds.report.text import shorten
 from mlflow_pseudo_odds.words import numbers
 
 
@@ -26,4 +27,5 @@ def _environment() -> Environment:
     )
     environment.globals.update(headlines=headlines, svg=svg)
     environment.filters.update(percent=numbers.percent, counted=numbers.count)
+    environment.filters["shorten"] = partial(shorten, measure=len)
     return environment

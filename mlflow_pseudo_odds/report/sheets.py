@@ -5,11 +5,10 @@ from functools import partial
 
 from mlflow_pseudo_odds.report import headlines
 from mlflow_pseudo_odds.report.charts.fonts import drawable
-from mlflow_pseudo_odds.report.charts.odds import odds_panel
+from mlflow_pseudo_odds.report.charts.odds import main_panels
 from mlflow_pseudo_odds.report.charts.overview import overview_panel
 from mlflow_pseudo_odds.report.charts.pairs import pair_panels
 from mlflow_pseudo_odds.report.charts.panel import Panel
-from mlflow_pseudo_odds.report.charts.response import pdp_panel
 from mlflow_pseudo_odds.report.charts.sheet import Sheet, compose
 from mlflow_pseudo_odds.report.charts.view import View
 from mlflow_pseudo_odds.results.curve import Curve
@@ -23,9 +22,7 @@ _OVERVIEW_ROWS = 20
 def feature_sheet(result: Result, curve: Curve) -> Sheet:
     """The odds, with PDP and ICE alongside, under the finding."""
     view = View(result, curve, curve.outputs)
-    panels = [] if view.lead.pseudo_odds is None else [odds_panel(view)]
-    panels.append(pdp_panel(view, band=view.alone, ice=_ICE_LINES if view.alone else 0))
-    return plot_sheet(result, view, panels)
+    return plot_sheet(result, view, main_panels(view, _ICE_LINES))
 
 
 def plot_sheet(result: Result, view: View, panels: Sequence[Panel]) -> Sheet:
@@ -34,7 +31,9 @@ def plot_sheet(result: Result, view: View, panels: Sequence[Panel]) -> Sheet:
 
 
 def pair_sheet(result: Result, pair: Pair) -> Sheet:
-    note = f"Friedman's H is {pair.h:.2f}. Combinations with hardly any rows are left out."
+    note = f"Friedman's H is {pair.h:.2f}, where 0 means no interaction."
+    if not all(map(all, pair.supported)):
+        note += " Combinations with hardly any rows are left out."
     return _sheet(result, pair.story, note, pair_panels(result, pair), 860)
 
 

@@ -17,6 +17,10 @@ Array = NDArray[np.float64]
 
 _EPOCH = datetime(1970, 1, 1)
 _MARGIN = 0.08
+_CLOCK_STEPS = (  # in seconds
+    *(n * unit for unit in (1, 60) for n in (1, 5, 15, 30)),
+    *(hours * 3600 for hours in (1, 3, 6, 12, 24, 48, 7 * 24, 14 * 24, 28 * 24)),
+)
 
 
 class Warp(NamedTuple):
@@ -101,7 +105,7 @@ def _widened(low: float, high: float, least_span: float) -> tuple[float, float]:
     return start, start + span
 
 
-def round_values(low: float, high: float, most: int = 6, least_step: float = 0.0) -> list[float]:
+def round_values(low: float, high: float, most: int = 7, least_step: float = 0.0) -> list[float]:
     """Multiples of 1, 2 or 5 times a power of ten."""
     rough = max((high - low) / most, least_step)
     power = 10.0 ** math.floor(math.log10(rough))
@@ -117,7 +121,7 @@ def _round_factors(low: float, high: float) -> list[float]:
         return round_values(math.exp(low), math.exp(high))
     if span < 1.7:
         factors = [0.25, 0.33, 0.5, 0.67, 0.8, 1, 1.25, 1.5, 2, 3, 4]
-    elif span < 5.5:
+    elif span < 6.5:
         factors = [m * 10.0**power for power in range(-3, 3) for m in (1, 2, 5)]
     else:
         stride = math.ceil(span / math.log(10) / 6)
@@ -152,7 +156,7 @@ def number_ticks(grid: Array, warp: Warp) -> list[Tick]:
     low, high = float(grid[0]), float(grid[-1])
     whole = bool(np.all(grid == np.round(grid)))
     if warp is LINEAR:
-        values = round_values(low, high, most=7, least_step=float(whole))
+        values = round_values(low, high, least_step=float(whole))
     else:
         edges = Axis(low, high, (), warp).at(np.linspace(0, 1, 8))
         edges[0], edges[-1] = np.nextafter(low, -np.inf), high
@@ -182,9 +186,10 @@ def date_ticks(days: Array) -> list[Tick]:
         moments = [datetime(n // 12, n % 12 + 1, 1) for n in count if n % stride == 0]
         pattern = "%Y" if stride >= 12 else "%Y-%m"
     else:
-        units = (("%Y-%m-%d", 1), ("%m-%d %H:%M", 24), ("%H:%M", 1440), ("%H:%M:%S", 86_400))
-        pattern, per_day = next((u for u in units if (high - low) * u[1] >= 3), units[-1])
-        steps = round_values(low * per_day, high * per_day, most=4, least_step=1)
-        moments = [_EPOCH + timedelta(seconds=round(step / per_day * 86_400)) for step in steps]
+        step = next(s for s in _CLOCK_STEPS if (high - low) * 86_400 / s <= 5)
+        count = range(math.floor(low * 86_400 / step), math.ceil(high * 86_400 / step) + 1)
+        moments = [_EPOCH + timedelta(seconds=n * step) for n in count]
+        patterns = ((86_400, "%Y-%m-%d"), (6 * 3600, "%m-%d %H:%M"), (60, "%H:%M"), (1, "%H:%M:%S"))
+        pattern = next(pattern for least, pattern in patterns if step >= least)
     ticks = [Tick((m - _EPOCH) / timedelta(days=1), m.strftime(pattern)) for m in moments]
     return [tick for tick in ticks if low <= tick.value <= high]

@@ -92,11 +92,12 @@ def _lettering(text: str, size: float) -> dict[str, Any]:
 
 @cache
 def _font(families: tuple[str, ...], size: float) -> FontProperties:
-    return FontProperties(list(families), size=size)
+    return FontProperties(family=list(families), size=size)
 
 
 def _artist(mark: Mark) -> Artist:
     style: dict[str, Any] = {"alpha": mark.opacity, "label": mark.name, "zorder": 2}
+    style["snap"] = False if mark.size > 1 else None  # snapping would move dots off their line
     if mark.shape == "area":
         return PolyCollection(list(mark.points), facecolors=mark.color, linewidths=0, **style)
     style["color"] = mark.color

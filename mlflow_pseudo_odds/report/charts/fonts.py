@@ -58,7 +58,7 @@ def _families() -> list[str]:
 
 @cache
 def _characters(family: str) -> frozenset[int]:
-    properties = font_manager.FontProperties([family], "normal", "normal", "normal", "normal")
+    properties = font_manager.FontProperties(family=[family], style="normal", weight="normal")
     try:
         return frozenset(FT2Font(font_manager.findfont(properties)).get_charmap())
     except (OSError, RuntimeError):  # a damaged font file draws nothing

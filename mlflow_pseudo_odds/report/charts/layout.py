@@ -55,7 +55,7 @@ def height_of(panel: Panel, usual: float) -> float:
     if not panel.y.rows:
         return usual
     rows = len(panel.y.ticks)
-    return rows * min(max((usual - 56) / rows, 15), 38) + 20 + _FOOT
+    return rows * min(max((usual - 56) / rows, 19 if rows <= 25 else 15), 38) + 20 + _FOOT
 
 
 def place(panel: Panel, box: Box, spell: Spell = one_line) -> Placed:
@@ -68,8 +68,8 @@ def place(panel: Panel, box: Box, spell: Spell = one_line) -> Placed:
     ]
     widths = [max(map(width_of, [c.heading, *c.texts])) + 12 for c in columns]
     plot = Box(
-        box.left + max((width_of(tick.text) for tick in names), default=0) + _GAP + 2,
-        box.top + (20 if panel.y.rows else 6),
+        box.left + max(map(width_of, [panel.foot, *(tick.text for tick in names)])) + _GAP + 2,
+        box.top + (20 if panel.y.rows else 10),
         box.right - sum(widths) - 4,
         box.bottom - _FOOT,
     )
@@ -90,6 +90,9 @@ def place(panel: Panel, box: Box, spell: Spell = one_line) -> Placed:
         if tick.text
     ]
     texts = _titles(panel, plot, box, tick_x, spell) + list(_labels(panel, plot, marks, spell))
+    for cell in panel.cells:
+        across, down = _pixels(panel, plot, np.array([cell.x, cell.y]))
+        texts.append(Text(across, down + 4, cell.text, cell.color, "middle"))
     edge = plot.right
     for column, room in zip(columns, widths, strict=True):
         at = edge + (room if column.anchor == "end" else 12)
@@ -162,7 +165,8 @@ def _titles(panel: Panel, plot: Box, box: Box, tick_x: Array, spell: Spell) -> l
     texts.append(Text((plot.left + right) / 2, line, title, INK, "middle"))
     title = shorten(spell(panel.y.title), (plot.right - box.left) / FONT)
     start = max(plot.left - _GAP - width_of(title), box.left)
-    return [*texts, Text(start, plot.top - 7, title)]
+    foot = Text(plot.left - _GAP, plot.bottom - 1, panel.foot, MUTED, "end")
+    return [*texts, Text(start, plot.top - 7, title), foot]
 
 
 def _labels(panel: Panel, plot: Box, marks: list[Mark], spell: Spell) -> Iterator[Text]:
@@ -201,7 +205,7 @@ def _sides(x: float, y: float, width: float, plot: Box) -> list[Box]:
         Box(left, top, left + width, top + height)
         for left, top in corners
         if plot.left <= left <= plot.right + 4 - width
-        and plot.top - 6 <= top <= plot.bottom - height
+        and plot.top - 14 <= top <= plot.bottom - height
     ]
 
 

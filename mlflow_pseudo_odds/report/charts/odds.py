@@ -6,6 +6,7 @@ import numpy as np
 
 from mlflow_pseudo_odds.report.charts.axes import Array, Axis, effect_axis
 from mlflow_pseudo_odds.report.charts.panel import (
+    BLUE,
     INK,
     MUTED,
     PURPLE,
@@ -17,8 +18,17 @@ from mlflow_pseudo_odds.report.charts.panel import (
     level_line,
     paths,
 )
+from mlflow_pseudo_odds.report.charts.response import pdp_panel
 from mlflow_pseudo_odds.report.charts.view import View, lanes
+from mlflow_pseudo_odds.report.text import shorten
 from mlflow_pseudo_odds.words.numbers import count, value_text
+
+
+def main_panels(view: View, ice: int) -> list[Panel]:
+    """The odds with the PDP alongside. Without odds, the PDP alone, as the shares themselves."""
+    has_odds = view.lead.pseudo_odds is not None
+    pdp = pdp_panel(view, centered=has_odds, band=view.alone, ice=ice if view.alone else 0)
+    return [odds_panel(view), pdp] if has_odds else [pdp]
 
 
 def odds_panel(view: View) -> Panel:
@@ -57,7 +67,9 @@ def groups_panel(view: View) -> Panel:
 
 
 def _title(view: View) -> str:
-    against = f"against {view.texts[view.reference]}"
+    against = (
+        f"against {shorten(view.texts[view.reference], 14) if view.in_rows else 'the reference'}"
+    )
     if view.scale.regression:
         return f"Effect on {view.provenance.target or 'the prediction'}, {against}"
     return f"Odds of {view.event}, {against}"
@@ -74,7 +86,22 @@ def _panel(view: View, title: str, marks: list[Mark], annotated: bool) -> Panel:
     reference = view.x[view.reference]
     marks += _reference_marks(reference, no_effect, y)
     labels = [Label(reference, no_effect, f"reference {view.texts[view.reference]}", MUTED)]
-    return view.panel(title, y, marks, labels + (_landmarks(view) if annotated else []))
+    if annotated:
+        labels += _landmarks(view)
+        compared = _compared_values(view, {label.x for label in labels})
+        points = paths([label.x for label in compared], [label.y for label in compared])
+        marks.append(Mark("dot", points, BLUE, 7))
+        labels += compared
+    return view.panel(title, y, marks, labels)
+
+
+def _compared_values(view: View, labelled: set[float]) -> list[Label]:
+    """The two values of the headline, so that the title can be checked against the curve."""
+    grid, odds = view.curve.grid, view.along(view.lead.pseudo_odds)
+    ends = [grid.index(end) for end in (view.lead.from_value, view.lead.to_value) if end in grid]
+    return [
+        Label(view.x[i], odds[i], view.texts[i], BLUE) for i in ends if view.x[i] not in labelled
+    ]
 
 
 def _sizes(view: View, odds: Array, missing: float | None) -> Sequence[str]:

@@ -38,19 +38,16 @@ def overview_panel(result: Result, rows: Sequence[Headline]) -> Panel:
     provenance = result.summary.provenance
     names, titles = row_axis([row.feature for row in rows]), headings(result)
     marks = [] if provenance.labels_only else [level_line(names, result.scale.figure(0))]
-    missing = [(i, row.missing) for i, row in enumerate(rows) if row.missing is not None]
-    if missing:
-        points = paths(*np.array(missing).T)
-        marks.append(Mark("diamond", points, PURPLE, 6.5, name="missing, against the reference"))
-        if provenance.labels_only:
-            marks[-1] = Mark("diamond", points, PURPLE, 6.5, name="when missing")
-    for color, name in ((ORANGE, "lower"), (BLUE, "higher")):
+    for color, name in ((BLUE, "higher"), (ORANGE, "lower")):
         spans = [(i, *r.span) for i, r in enumerate(rows) if r.span and span_color(r.span) == color]
         if spans:
             table = np.array(spans)
             marks.append(Mark("line", paths(table[:, :1], table[:, 1:]), color, 2))
             name = "" if provenance.labels_only else name
             marks.append(Mark("dot", paths(table[:, 0], table[:, 2]), color, 9, name=name))
+    if missing := [(i, row.missing) for i, row in enumerate(rows) if row.missing is not None]:
+        name = "missing" if provenance.labels_only else "missing, against the reference"
+        marks.append(Mark("diamond", paths(*np.array(missing).T), PURPLE, 6, name=name))
     columns = [
         Column(titles.figure.lower(), [row.figure for row in rows], INK),
         Column(titles.values.lower(), [row.values for row in rows], MUTED, "start"),

@@ -1,12 +1,21 @@
 """Two features together: a line per level where one has few, and otherwise a heat map."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mlflow_pseudo_odds.report.charts.axes import Array, Axis, Tick, effect_axis, row_axis
-from mlflow_pseudo_odds.report.charts.panel import GREY, SERIES, Mark, Panel, boxes, paths
+from mlflow_pseudo_odds.report.charts.panel import (
+    GREY,
+    INK,
+    SERIES,
+    Label,
+    Mark,
+    Panel,
+    boxes,
+    paths,
+)
 from mlflow_pseudo_odds.report.charts.response import response_axis, response_name
 from mlflow_pseudo_odds.report.charts.view import continuous_axis, lanes, value_texts
 from mlflow_pseudo_odds.report.text import capitalised
@@ -56,15 +65,17 @@ def pair_panels(result: Result, pair: Pair) -> list[Panel]:
     """The odds, then the two-way PDP."""
     provenance, scale = result.summary.provenance, result.scale
     voice = Voice.of(provenance, pair.target_class)
+    supported = np.array(pair.supported) | (not np.any(pair.supported))
+    used = np.flatnonzero(supported.any(axis=1)), np.flatnonzero(supported.any(axis=0))
     down, across = (
-        _Side(feature, result.curves[feature].kind, grid)
-        for feature, grid in zip(pair.features, pair.grids, strict=True)
+        _Side(feature, result.curves[feature].kind, [grid[i] for i in indices])
+        for feature, grid, indices in zip(pair.features, pair.grids, used, strict=True)
     )
-    odds, pdp, supported = np.array(pair.pseudo_odds), np.array(pair.pdp), np.array(pair.supported)
+    odds, pdp, supported = (
+        np.array(t)[np.ix_(*used)] for t in (pair.pseudo_odds, pair.pdp, supported)
+    )
     if _rank(across) < _rank(down):
         down, across, odds, pdp, supported = across, down, odds.T, pdp.T, supported.T
-    if not supported.any():
-        supported = ~supported
     what = "Effect" if scale.regression else f"Odds of {voice.event}"
     response = f"Average {response_name(provenance, voice.event)}"
     effects = _Table(f"{what}, against both references", down, across, odds, supported, voice.size)
@@ -77,10 +88,22 @@ def pair_panels(result: Result, pair: Pair) -> list[Panel]:
     reach = max(np.abs(scale.effect(odds[supported])).max(), scale.threshold(1.1))
     steps = np.linspace(-reach, reach, len(_FALLING_TO_RISING))
     levels = np.linspace(pdp[supported].min(), pdp[supported].max(), len(_LOW_TO_HIGH))
+    first = _heat_map(effects, scale.effect(odds), steps, scale.figure(steps), _FALLING_TO_RISING)
+    cells = _cell_texts(effects, dark=np.abs(scale.effect(odds)) > reach * 5 / 6)
     return [
-        _heat_map(effects, scale.effect(odds), steps, scale.figure(steps), _FALLING_TO_RISING),
+        replace(first, cells=cells),
         _heat_map(means, pdp, levels, levels.tolist(), _LOW_TO_HIGH),
     ]
+
+
+def _cell_texts(table: _Table, dark: np.ndarray) -> list[Label]:
+    """The figures themselves where they fit, since an interaction is often finer than a colour."""
+    cells = [
+        Label(j, i, table.text(table.values[i, j]), "#fff" if dark[i, j] else INK)
+        for i, j in np.argwhere(table.supported)
+    ]
+    letters = max(len(cell.text) for cell in cells) * len(table.across.grid)
+    return cells if letters <= (35 if table.down.discrete else 45) else []
 
 
 def _rank(side: _Side) -> tuple[bool, bool, int]:
@@ -109,7 +132,7 @@ def _lines(table: _Table, y: Axis) -> Panel:
         size = 7 if across.discrete else 5
         name = f"{table.down.feature} {text}"
         marks.append(Mark("dot", points[:, kept], color, size, tips=tips, name=name))
-    panel = Panel(table.title, axis, y, marks[::-1])
+    panel = Panel(table.title, axis, y, marks)
     return panel.turned() if across.discrete else panel
 
 
@@ -118,14 +141,15 @@ def _heat_map(
 ) -> Panel:
     """Each cell takes the colour of the nearest of `steps`, which the key shows as `figures`."""
     nearest = np.abs(heat[..., None] - steps).argmin(axis=-1)
-    masked = paths(*np.argwhere(~table.supported).T[::-1])
-    marks = [Mark("dot", masked, GREY, 2.5, name="too few rows")] if masked.size else []
-    for step in reversed(range(len(steps))):
+    marks = []
+    for step in np.unique(nearest[table.supported]):
         cells = np.argwhere(table.supported & (nearest == step))
         rows, columns = cells.T
         points = boxes(columns - 0.48, columns + 0.48, rows - 0.47, rows + 0.47)
         name = table.text(figures[step])
         marks.append(Mark("area", points, colors[step], tips=table.tips(cells), name=name))
+    if (masked := np.argwhere(~table.supported)).size:
+        marks.append(Mark("dot", paths(*masked.T[::-1]), GREY, 2.5, name="too few rows"))
     ticks = [Tick(column, text) for column, text in enumerate(table.across.texts)]
     x = Axis(-0.5, len(ticks) - 0.5, ticks, title=table.across.feature)
     y = row_axis(table.down.texts, table.down.feature)

@@ -63,11 +63,16 @@ class Panel:
     marks: list[Mark]
     labels: list[Label] = field(default_factory=list)
     columns: list[Column] = field(default_factory=list)
+    cells: list[Label] = field(default_factory=list)
+    """Words centred on their points."""
+    foot: str = ""
+    """Names what stands on the x axis, beneath the y axis's ticks."""
 
     @property
     def key(self) -> list[Mark]:
-        """A mark for each name, the topmost first."""
-        return list({mark.name: mark for mark in reversed(self.marks) if mark.name}.values())
+        """A mark for each name: the main ones, then outlines, then what is faint."""
+        named = {mark.name: mark for mark in self.marks if mark.name}.values()
+        return sorted(named, key=lambda mark: (mark.opacity < 1, mark.shape in ("dashes", "ring")))
 
     def turned(self) -> "Panel":
         """With x and y swapped."""

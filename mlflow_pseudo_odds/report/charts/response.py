@@ -48,7 +48,7 @@ def pdp_panel(view: View, centered: bool = True, band: bool = True, ice: int | N
             behind.append(_ice_lines(view, output, centered, ice, color, lane))
         if band:
             spread = view.along(output.pdp_centered_std if centered else output.pdp_std)
-            key = "±1 standard deviation" if view.alone else ""
+            key = "±1 std. dev." if view.alone else ""
             behind.append(view.band(pdp - spread, pdp + spread, color, key, lane))
         if baseline := output.baseline:
             start = baseline.pdp[view.reference] if centered else 0.0
@@ -71,7 +71,7 @@ def _pdp_title(view: View, centered: bool) -> str:
     if not centered:
         return capitalised(name)
     points = "" if view.scale.regression else ", in points"
-    return f"Change in {name} from {view.texts[view.reference]}{points}"
+    return f"Change in {name}{points}"
 
 
 def _ice_lines(

@@ -209,7 +209,7 @@ class View:
         """Levels go down the side, where long names can be read."""
         if self.in_rows:
             return Panel(title, self.axis, y, marks, list(labels), list(columns)).turned()
-        return Panel(title, self.axis, y, [self._histogram(y), *marks], list(labels))
+        return Panel(title, self.axis, y, [self._histogram(y), *marks], list(labels), foot="rows")
 
     @property
     def rows_column(self) -> Column:
@@ -220,7 +220,14 @@ class View:
         edges, shares = self._bars
         heights = y.at(np.maximum(shares, 0.05) * 0.125)
         points = boxes(edges[0], edges[1], y.start, heights)
-        return Mark("area", points, PALE, name="rows")
+        return Mark("area", points, PALE)
+
+    @property
+    def _has_few_values(self) -> bool:
+        """A short grid that nobody asked for holds every value there is."""
+        options = self.provenance.options
+        chosen = self.curve.feature in options.get("grids", {})
+        return not chosen and len(self.x) < min(options.get("grid_points", np.inf), 20)
 
     @cached_property
     def _bars(self) -> tuple[Array, Array]:
@@ -228,7 +235,7 @@ class View:
         span = replace(self.values_axis, start=self.x[0], end=self.x[-1])
         at, counts = span.fraction(self.x), np.array(self.curve.counts, dtype=float)
         middles = (at[1:] + at[:-1]) / 2
-        exact = (counts > 3 * np.median(counts)) | (len(at) < _HISTOGRAM_BARS / 2)
+        exact = (counts > 3 * np.median(counts)) | self._has_few_values
         lefts = np.where(exact, at, np.append(0, middles))
         rights = np.where(exact, at, np.append(middles, 1))
         half = 0.5 / _HISTOGRAM_BARS
