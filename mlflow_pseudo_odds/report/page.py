@@ -15,6 +15,7 @@ from mlflow_pseudo_odds.results.summary import Change, Finding
 # Each feature has every chart for its leading class. These bound what other classes add.
 _FULL_SECTIONS = 80
 _BRIEF_SECTIONS = 200
+_ROWS_THAT_FILL_THE_PAGE = 3000
 
 
 def report_html(result: Result) -> str:
@@ -42,12 +43,13 @@ class Page:
         """By feature, and within it by class, the most important first."""
         sections: dict[str, list[Evidence]] = {feature: [] for feature in self.result.curves}
         drawn = len(sections)
+        room = 1 - len(self.forest.rows) / _ROWS_THAT_FILL_THE_PAGE
         for row in self.forest.rows:
             detail: Detail = "full"
             if sections[row.feature]:
                 drawn += 1
-                if drawn > _FULL_SECTIONS:
-                    detail = "brief" if drawn <= _BRIEF_SECTIONS else "story"
+                if drawn > _FULL_SECTIONS * room:
+                    detail = "brief" if drawn <= _BRIEF_SECTIONS * room else "story"
             sections[row.feature].append(evidence(self.result, row, detail))
         return sections
 

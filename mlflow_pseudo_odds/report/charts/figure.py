@@ -14,6 +14,7 @@ from matplotlib.collections import Collection, LineCollection, PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
+from matplotlib.patches import PathPatch
 from matplotlib.text import Text as TextArtist
 from matplotlib.transforms import Affine2D, Transform
 from PIL import Image
@@ -21,10 +22,11 @@ from PIL import Image
 from mlflow_pseudo_odds.report.charts.axes import LINEAR, LOG
 from mlflow_pseudo_odds.report.charts.fonts import families_for
 from mlflow_pseudo_odds.report.charts.layout import FONT, Placed, Text
+from mlflow_pseudo_odds.report.charts.outlines import ZOOM, outline
 from mlflow_pseudo_odds.report.charts.panel import INK, MUTED, RULE, Mark
 from mlflow_pseudo_odds.report.charts.sheet import Sheet
 
-_DPI = 108  # a sheet's pixel is a point, so images are 1.5 times its size
+_DPI = 72 * ZOOM  # a sheet's pixel is a point
 _ALIGNMENT = {"start": "left", "middle": "center", "end": "right"}
 
 
@@ -56,9 +58,15 @@ def editable_figure(sheet: Sheet) -> Figure:
 def write_png(sheet: Sheet, file: BinaryIO) -> None:
     """Several times faster than saving `editable_figure`. Call it under `default_style`."""
     figure, pixels = _blank(sheet)
-    _add(figure, pixels, sheet.swatches, sheet.texts)
-    for placed in sheet.panels:
-        _add(figure, pixels, placed.marks, placed.ticks + placed.texts)
+    marks = sheet.swatches + [mark for placed in sheet.panels for mark in placed.marks]
+    texts = sheet.texts + [text for placed in sheet.panels for text in placed.ticks + placed.texts]
+    _add(figure, pixels, marks, [text for text in texts if not text.text.isascii()])
+    plain = [text for text in texts if text.text and text.text.isascii()]
+    for color in dict.fromkeys(text.color for text in plain):
+        letters = outline([text for text in plain if text.color == color])
+        figure.add_artist(
+            PathPatch(letters, fc=color, lw=0, snap=False, transform=pixels, zorder=3)
+        )
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
     image = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")

@@ -179,7 +179,9 @@ def _labels(panel: Panel, plot: Box, marks: list[Mark], spell: Spell) -> Iterato
         text = spell(label.text)
         x, y = _pixels(panel, plot, np.array([label.x, label.y]))
         free = [
-            b for b in _sides(x, y, width_of(text), plot) if not any(_meet(b, t) for t in taken)
+            b
+            for b in _sides(x, y, width_of(text), plot, label.under)
+            if not any(_meet(b, t) for t in taken)
         ]
         covered = [
             np.count_nonzero(((ink > (b.left, b.top)) & (ink < (b.right, b.bottom))).all(axis=1))
@@ -191,14 +193,14 @@ def _labels(panel: Panel, plot: Box, marks: list[Mark], spell: Spell) -> Iterato
             yield Text((best.left + best.right) / 2, best.bottom - 3, text, label.color, "middle")
 
 
-def _sides(x: float, y: float, width: float, plot: Box) -> list[Box]:
+def _sides(x: float, y: float, width: float, plot: Box, under: bool) -> list[Box]:
     height = FONT + 3
     centred = min(max(x - width / 2, plot.left), plot.right + 4 - width)
     corners = [
         (left, top)
-        for gap in (6, 15)
+        for gap in (5, 15)
+        for top in sorted((y - gap - height, y + gap), reverse=under)
         for left in (centred, x + 3, x - 3 - width)
-        for top in (y - gap - height, y + gap)
     ]
     corners[6:6] = [(x + 8, y - height / 2), (x - 8 - width, y - height / 2)]
     return [

@@ -116,9 +116,9 @@ def _sampling_band(view: View) -> list[Mark]:
     if view.curve.kind != "categorical":
         variances = np.cumsum(errors**2)
         errors = np.sqrt(np.abs(variances - variances[view.reference]))
-    if errors.max() < view.scale.threshold(1.002):
-        return []
     effects = view.scale.effect(view.lead.pseudo_odds)
+    if errors.max() < 0.004 * max(np.ptp(effects), view.scale.threshold(1.5)):
+        return []  # it would hide behind the line
     low, high = (view.along(view.scale.figure(effects + way * errors)) for way in (-2, 2))
     return [view.band(low, high, view.series[0][1], "row-sampling noise")]
 

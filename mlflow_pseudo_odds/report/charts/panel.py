@@ -44,6 +44,8 @@ class Label(NamedTuple):
     y: float
     text: str
     color: str = INK
+    under: bool = False
+    """Try beneath the point first."""
 
 
 class Column(NamedTuple):

@@ -78,7 +78,7 @@ def _rectangles(view: View, step: float) -> tuple[list[Mark], list[Label]]:
         marks.append(rectangle_mark(points, box.direction, [tip]))
         if box.direction != "flat":
             middle = view.values_axis.at(view.values_axis.fraction([left, right]).mean())
-            labels.append(Label(middle, top, size, DIRECTION_COLORS[box.direction]))
+            labels.append(Label(middle, top, size, under=box.slope < 0))
     return marks, labels
 
 
@@ -129,7 +129,7 @@ def _panel(view: View, step: float, marks: list[Mark], labels: list[Label]) -> P
     if every[:, 0].min() < x.start or every[:, 0].max() > x.end:
         values = view.lead.slopes.values if view.lead.slopes else view.curve.grid
         x = continuous_axis(view.curve.feature, view.curve.kind, values)
-    y = effect_axis(every[:, 1], view.scale, least=1.02)
+    y = effect_axis(every[:, 1], view.scale, floor=0.06 if labels else 0, least=1.02)
     per = plain_text(step)
     if view.curve.kind == "datetime":
         per = count(step, "day") if step >= 1 else f"{per} days"
