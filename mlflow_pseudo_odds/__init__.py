@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from mlflow_pseudo_odds.api import explain
     from mlflow_pseudo_odds.errors import PseudoOddsError, PseudoOddsWarning
     from mlflow_pseudo_odds.explanation import Explanation
-    from mlflow_pseudo_odds.registry_review import review_version
+    from mlflow_pseudo_odds.tracking.reviewing import review_version
 
 __all__ = ["Explanation", "PseudoOddsError", "PseudoOddsWarning", "explain", "review_version"]
 
@@ -17,7 +17,7 @@ _MODULES = {
     "PseudoOddsError": "errors",
     "PseudoOddsWarning": "errors",
     "explain": "api",
-    "review_version": "registry_review",
+    "review_version": "tracking.reviewing",
 }
 
 

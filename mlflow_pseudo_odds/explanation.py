@@ -27,6 +27,8 @@ class Explanation:
 
     def __init__(self, result: Result) -> None:
         self.result = result
+        self.run_id: str | None = None
+        """The run that `log` last wrote to."""
 
     @property
     def summary(self) -> pd.DataFrame:
@@ -113,11 +115,12 @@ class Explanation:
 
         with tempfile.TemporaryDirectory() as folder:
             self.save(folder)
-            return log_result(self.result, Path(folder), run_id)
+            self.run_id = log_result(self.result, Path(folder), run_id)
+        return self.run_id
 
     def _write(self, folder: Path) -> None:
         storage.write_numbers(self.result, folder)
-        if self.result.summary.provenance.options.get("charts", True):
+        if self.result.has_charts:
             from mlflow_pseudo_odds.report.files import write_report
 
             write_report(self.result, folder)

@@ -21,14 +21,9 @@ class EncodedEngine:
     name: EngineName = "encoded"
 
     def __init__(
-        self,
-        predictor: Predictor,
-        encoder: Encoder,
-        final: Any,
-        rows: pd.DataFrame,
-        workers: Workers,
+        self, predictor: Predictor, encoder: Encoder, final: Any, workers: Workers
     ) -> None:
-        example = encoder.transform(predictor.layout.cast(rows.iloc[:1]))
+        example = encoder.transform(encoder.example)
         if sparse.issparse(example) and encoder.width > WIDEST_SPARSE:
             raise Unsupported("the pipeline's encoded rows are wide and sparse")
         is_frame = isinstance(example, pd.DataFrame)

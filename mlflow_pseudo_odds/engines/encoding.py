@@ -29,16 +29,15 @@ class EncodedSweep:
 class Encoder:
     """Gives the matrix that the final estimator sees. A raw column is a set of its columns."""
 
-    def __init__(
-        self, layout: Layout, names: list[str], steps: list[Any], final: Any, rows: pd.DataFrame
-    ) -> None:
-        """`names` are the columns that the steps were fitted on, and `rows` any of the data's."""
+    def __init__(self, layout: Layout, steps: list[Any], final: Any, rows: pd.DataFrame) -> None:
+        fitted_on = getattr(steps[0], "feature_names_in_", None) if steps else None
+        names = layout.columns if fitted_on is None else list(map(str, fitted_on))
         trace = Trace()
         columns = trace.through(steps, [Column(position) for position in range(len(names))])
         if columns is None:
             raise Unsupported(f"{trace.obstacle} is not known to treat each column alone")
         self._layout, self._steps = layout, steps
-        self._filler = layout.cast(rows.iloc[:1])
+        self.example = layout.cast(rows.iloc[:1])
         self._encoded_columns = defaultdict(list)
         for position, column in enumerate(columns):
             self._encoded_columns[names[column.source]].append(position)
@@ -63,7 +62,7 @@ class Encoder:
         encoded_sweeps = {}
         for layer in layers(frame.columns for frame in values):
             length = np.arange(max(len(values[position]) for position in layer))
-            given = dict(self._filler.items())
+            given = dict(self.example.items())
             for position in layer:
                 given.update(values[position].items())
             side_by_side = {

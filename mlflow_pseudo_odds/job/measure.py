@@ -24,5 +24,5 @@ def measure(job: Job, subject: Subject, plan: Plan) -> tuple[Measured, Choice]:
     if job.table.spark is not None:
         from mlflow_pseudo_odds.job.spark import over_all_partitions
 
-        totals = over_all_partitions(job, subject, plan, choice, totals)
+        totals = over_all_partitions(job, subject, plan, choice.engine.name, totals)
     return Measured(plan, totals, predictor.scale, predictor.explained, rows.weights), choice

@@ -8,22 +8,19 @@ from typing import Any
 
 import pandas as pd
 
-from mlflow_pseudo_odds.data.feature import find
 from mlflow_pseudo_odds.data.features import Selection, select_features, subgroups
 from mlflow_pseudo_odds.data.levels import LevelFeature
 from mlflow_pseudo_odds.data.rows import Rows, draw, weighted_rows
 from mlflow_pseudo_odds.data.table import Table
 from mlflow_pseudo_odds.engines.workers import Workers
 from mlflow_pseudo_odds.errors import PseudoOddsError, PseudoOddsWarning, listing
+from mlflow_pseudo_odds.job.baseline import baseline_adapter, baseline_predictor
 from mlflow_pseudo_odds.job.sources import table_of
-from mlflow_pseudo_odds.models.adapter import Adapter
 from mlflow_pseudo_odds.models.classes import class_codes
-from mlflow_pseudo_odds.models.inputs import Layout
 from mlflow_pseudo_odds.models.loading import Model, opened
 from mlflow_pseudo_odds.models.predictor import Predictor
 from mlflow_pseudo_odds.models.probing import probe
 from mlflow_pseudo_odds.options import Options
-from mlflow_pseudo_odds.options.schema import OUTPUT_OPTIONS
 from mlflow_pseudo_odds.results.summary import Finding
 from mlflow_pseudo_odds.review import notices
 
@@ -75,7 +72,7 @@ def set_up(model: Any, data: Any, y: Any, options: Options) -> Iterator[Job]:
 
 def _job(models: list[Model], data: Any, y: Any, options: Options, workers: Workers) -> Job:
     adapters = [models[0].adapter(options.predict_params)]
-    adapters += [_baseline_adapter(model, options) for model in models[1:]]
+    adapters += [baseline_adapter(model, options) for model in models[1:]]
     table = table_of(data, y, adapters, options)
     spare = [name for name in (y, options.sample_weights) if isinstance(name, str)]
     columns = [adapter.inputs.columns(table, spare, options.by) for adapter in adapters]
@@ -98,7 +95,7 @@ def _job(models: list[Model], data: Any, y: Any, options: Options, workers: Work
     if len(models) > 1:
         baseline = Subject(
             models[1],
-            _baseline_predictor(adapters[1], layouts[1], rows, options, predictor),
+            baseline_predictor(adapters[1], layouts[1], rows, options, predictor),
             used[1],
         )
 
@@ -162,55 +159,4 @@ def _unmatched_targets(rows: Rows, predictor: Predictor) -> Finding | None:
     message = f"Observed is not compared with predicted, because the targets are not all {kind}."
     return (
         Finding(kind="unmatched_targets", feature=None, message=message) if strays.any() else None
-    )
-
-
-def _baseline_adapter(model: Model, options: Options) -> Adapter:
-    if options.baseline_options is not None:
-        return model.adapter(options.baseline_options.get("predict_params", {}))
-    return model.adapter(options.predict_params if model.takes(options.predict_params) else {})
-
-
-def _baseline_predictor(
-    adapter: Adapter, layout: Layout, rows: Rows, options: Options, own: Predictor
-) -> Predictor:
-    """The baseline, explaining the same classes in the same order."""
-    kind = "regressor" if own.scale.regression else "classifier"
-    pos_label = own.explained[0] if len(own.explained) == 1 else None
-    shared = {"model_type": kind, "pos_label": pos_label}
-    inherited = {name: getattr(options, name) for name in OUTPUT_OPTIONS}
-    # A baseline that does not say what it gives is most likely built like the model.
-    attempts = (
-        [options.baseline_options]
-        if options.baseline_options is not None
-        else [
-            *([inherited] if adapter.scale is None else []),
-            {"label_list": options.label_list},
-            {},
-        ]
-    )
-    errors = []
-    for attempt in attempts:
-        try:
-            predictor = probe(adapter, layout, rows, Options.parse(shared | attempt))
-            break
-        except PseudoOddsError as error:
-            errors.append(error)
-    else:
-        raise PseudoOddsError(f"In the baseline: {errors[0]} (Its options go in baseline_options.)")
-    if not predictor.has_odds or predictor.task != own.task:
-        gives = f"is a {predictor.task} model" if predictor.has_odds else "gives only labels"
-        raise PseudoOddsError(
-            f"The baseline {gives}, so it cannot be compared with this {own.task} model."
-        )
-    if own.scale.regression:
-        return replace(predictor, scale=own.scale)
-    positions = [find(label, predictor.reader.classes) for label in own.explained]
-    if None in positions:
-        raise PseudoOddsError(
-            f"The baseline's classes are {listing(predictor.reader.classes)}, but the model's are "
-            f"{listing(own.reader.classes)}. Name them with label_list in baseline_options."
-        )
-    return replace(
-        predictor, link=replace(predictor.link, explained=tuple(p or 0 for p in positions))
     )

@@ -18,6 +18,8 @@ class Adapter:
     classes: list[Any] | None = None
     margin: Callable[[Any], Any] | None = None
     """May give log-odds. It is used only where it reproduces the probabilities."""
+    column_per_target: bool = False
+    """Several output columns would be separate targets, not the classes of one."""
     voters: int | None = None
     inputs: Inputs = field(default_factory=Inputs)
     estimator: Any = None

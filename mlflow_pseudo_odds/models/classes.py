@@ -79,6 +79,8 @@ def _of_single_column(targets: list[Value], pos_label: Value | None) -> list[Val
 
 def check_order(classes: list[Value], scores: NDArray[np.float64], targets: pd.Series) -> None:
     """Refuse an assumed order of classes that the targets plainly contradict."""
+    if not any(isinstance(label, str) for label in classes):
+        return  # numbers have an order of their own
     codes = class_codes(targets, classes)
     for position, column in enumerate(scores.T, start=len(classes) - scores.shape[1]):
         member = codes == position

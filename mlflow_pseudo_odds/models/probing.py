@@ -1,28 +1,20 @@
-"""Calling a model on a few rows to settle what its outputs are."""
+"""Calling a model on the unchanged rows, to find the most precise sound way to its log-odds."""
 
 from dataclasses import replace
-from typing import Any
+from functools import partial
 
 import numpy as np
-import pandas as pd
+from numpy.typing import NDArray
 
-from mlflow_pseudo_odds.data.feature import find, plain
 from mlflow_pseudo_odds.data.rows import Rows
 from mlflow_pseudo_odds.errors import PseudoOddsError
-from mlflow_pseudo_odds.models import classes as labels
-from mlflow_pseudo_odds.models.adapter import Adapter, OutputScale
+from mlflow_pseudo_odds.models.adapter import Adapter
 from mlflow_pseudo_odds.models.inputs import Layout
-from mlflow_pseudo_odds.models.link import Floats, Link
-from mlflow_pseudo_odds.models.outputs import Parts, columns_at, key_of, selector, sum_to_one
-from mlflow_pseudo_odds.models.predictor import (
-    Predictor,
-    Reader,
-    check_finite,
-    check_length,
-    running_the_model,
-)
+from mlflow_pseudo_odds.models.link import Floats
+from mlflow_pseudo_odds.models.meaning import interpret
+from mlflow_pseudo_odds.models.outputs import Parts, columns_at
+from mlflow_pseudo_odds.models.predictor import Predictor, Reader, running_the_model
 from mlflow_pseudo_odds.options import Options
-from mlflow_pseudo_odds.results.record import Value
 from mlflow_pseudo_odds.results.scale import Scale
 
 PROBE_ROWS = 10_000
@@ -30,7 +22,6 @@ CHECK_ROWS = 200
 
 
 def probe(adapter: Adapter, layout: Layout, rows: Rows, options: Options) -> Predictor:
-    """Find the scale and classes of the outputs, and the most precise way to get log-odds."""
     adapter = _as_told(adapter, options)
     if adapter.margin is not None:
         predictor, scores = _first_call(adapter, layout, rows[:CHECK_ROWS], options)
@@ -38,26 +29,20 @@ def probe(adapter: Adapter, layout: Layout, rows: Rows, options: Options) -> Pre
             return through_margin
     sample = rows[: CHECK_ROWS if adapter.voters else PROBE_ROWS]
     predictor, scores = _first_call(adapter, layout, sample, options)
-    again = _again(len(scores))
-    repeated = predictor.scores(layout.cast(sample.frame.take(again)))
-    if not np.allclose(
-        repeated, scores[again], rtol=0, atol=max(predictor.tolerance, 1e-5 * scores.std())
-    ):
-        raise PseudoOddsError(
-            "The model answered the same rows differently twice: it is random, or a row's output "
-            "depends on the others in its batch. Fix its seed, or put it in evaluation mode."
-        )
-    if predictor.link.scale != "probability":
-        return predictor
-    return replace(predictor, link=replace(predictor.link, clip=_clip(adapter.voters, scores)))
+    _check_repeatable(predictor, sample, scores)
+    if predictor.link.scale == "probability":
+        return replace(predictor, link=replace(predictor.link, clip=_clip(adapter.voters, scores)))
+    return predictor
 
 
 def _as_told(adapter: Adapter, options: Options) -> Adapter:
-    """`output_scale` settles what the model does not, such as a custom objective."""
+    """The options settle what the model does not, such as a custom objective."""
     told = options.output_scale
     if told == "log_odds" and adapter.scale in ("probability", "label"):
         raise PseudoOddsError(f"{adapter.source} gives no log-odds. Remove output_scale.")
-    if told is not None and told != adapter.scale:
+    if options.model_type == "regressor" and adapter.scale == "probability" and not adapter.classes:
+        told = told or "value"  # a logistic objective also serves to predict a share
+    if told not in (None, adapter.scale):
         return replace(adapter, scale=told, margin=None, estimator=None)
     return adapter if options.output is None else replace(adapter, margin=None, estimator=None)
 
@@ -67,43 +52,20 @@ def _first_call(
 ) -> tuple[Predictor, Floats]:
     with running_the_model():
         output = adapter.predict(layout.present(layout.cast(rows.frame).copy()))
-        is_value = adapter.scale == "value" or (
-            not adapter.scale and options.model_type == "regressor"
+        reader, link = interpret(adapter, output, len(rows), rows.targets, options)
+        columns = reader.select(output)
+        scores = reader.read(columns, len(rows))
+    scale = Scale(regression=link.scale == "value")
+    if scale.regression and np.ptp(scores):
+        scale = replace(
+            scale, unit=float(np.sqrt(np.cov(scores[:, 0], aweights=rows.weights, ddof=0)))
         )
-        are_logits = adapter.scale == "log_odds" and "logitraw" not in adapter.source
-        select = selector(output, options.output, not is_value, are_logits)
-        columns, everything = select(output), columns_at(output, [])
-    check_length(list(columns.values()), len(rows))
-    if len(columns) > 1 and not (sum_to_one(columns) != are_logits and not is_value):
-        raise PseudoOddsError(
-            f"The model's output has {len(columns)} columns, which "
-            + (
-                "sum to 1. Remove output_scale."
-                if sum_to_one(columns)
-                else "are not one set of classes. Make the model return the one to explain."
-            )
-        )
-    targets = labels.distinct_labels(rows.targets)
-    chose_a_class = options.output is not None and not is_value and sum_to_one(everything)
-    if chose_a_class:  # one of several probabilities: the same as choosing its class
-        key = key_of(options.output or 0, everything)
-        select, columns = selector(output, None, True, False), everything
-    scale = adapter.scale or _scale(columns, targets, options)
-    classes, assumed = _classes(adapter, scale, columns, targets, options, everything)
-    reader = Reader(select, scale, classes)
-    scores = reader.read(columns, len(rows))
-    if assumed and rows.targets is not None:
-        labels.check_order(classes, scores, rows.targets)
-    pos_label = options.pos_label
-    if chose_a_class and pos_label is None:
-        pos_label = classes[list(everything).index(key)]
-    link = Link(scale) if scale == "value" else Link(scale, labels.explained(classes, pos_label))
     predictor = Predictor(
         predict=adapter.predict,
         reader=reader,
         layout=layout,
         link=link,
-        scale=_effect_scale(scale, scores, rows),
+        scale=scale,
         source=adapter.source,
         uses_margin=False,
         tolerance=_tolerance(columns, scores),
@@ -112,80 +74,24 @@ def _first_call(
     return predictor, scores
 
 
-def _scale(columns: Parts, targets: list[Value], options: Options) -> OutputScale:
-    """From `model_type`, the targets or columns that sum to 1; never from one column's range."""
-    if len(columns) > 1:
-        return "probability"
-    if options.model_type == "regressor":
-        return "value"
-    (column,) = map(np.asarray, columns.values())
-    if pd.api.types.infer_dtype(column) in ("string", "boolean"):
-        return "label"
-    values = pd.to_numeric(column, errors="coerce").astype(float)
-    check_finite(values)
-    has_classes = len(targets) == 2 or any(isinstance(target, str | bool) for target in targets)
-    classifies = bool(
-        options.model_type or options.label_list or options.pos_label is not None or has_classes
-    )
-    whole = bool((values == values.round()).all())
-    if np.isin(values, [0, 1]).all() or (whole and classifies):
-        return "label"
-    if classifies:
-        return "probability"
-    fractional_targets = any(isinstance(t, float) and not t.is_integer() for t in targets)
-    if len(targets) > 2 and (fractional_targets or not whole):
-        return "value"
-    raise PseudoOddsError(
-        "The model returns one column of numbers, and nothing says what they are. Pass "
-        'output_scale="probability", "log_odds" or "value", or model_type="classifier" for labels.'
-    )
-
-
-def _classes(
-    adapter: Adapter,
-    scale: OutputScale,
-    columns: Parts,
-    targets: list[Value],
-    options: Options,
-    everything: Parts,
-) -> tuple[list[Value], bool]:
-    """The class of each column, and whether their order is only assumed."""
-    if scale == "value":
-        return [], False
-    own = adapter.classes
-    if own and isinstance(own[0], list):  # a list for each target
-        own = own[key_of(options.output or 0, everything)]
-    elif own and options.output is not None and len(columns) == 1 and len(everything) > 1:
-        own = [0, 1]  # one label of a multilabel model
-    if own:
-        return labels.relabelled([plain(label) for label in own], options.label_list), False
-    if scale != "label":
-        assumed = options.label_list is None
-        return labels.of_columns(list(columns), targets, options), assumed
-    seen = labels.distinct_labels(np.asarray(next(iter(columns.values()))))
-    if set(seen) <= {0, 1} and not set(targets) - {0, 1}:
-        return [False, True] if isinstance((targets or seen)[0], bool) else [0, 1], False
-    known = options.label_list or (targets if find(seen[0], targets) is not None else [])
-    unseen = [label for label in seen if find(label, known) is None]
-    return labels.distinct_labels(np.array([*known, *unseen], object)), False
-
-
-def _effect_scale(scale: OutputScale, scores: Floats, rows: Rows) -> Scale:
-    if scale != "value":
-        return Scale(regression=False)
-    mean = np.average(scores[:, 0], weights=rows.weights)
-    spread = np.sqrt(np.average((scores[:, 0] - mean) ** 2, weights=rows.weights))
-    return Scale(regression=True, unit=float(spread) if np.ptp(scores) else 1.0)
-
-
 def _tolerance(columns: Parts, scores: Floats) -> float:
     single = any(np.asarray(column).dtype == np.float32 for column in columns.values())
     return float((1e-5 if single else 1e-9) * np.abs(scores).max())
 
 
-def _again(rows: int) -> Any:
+def _again(rows: int) -> NDArray[np.intp]:
     """Some of the same rows in another order, which also shows outputs that depend on the batch."""
     return np.arange(min(rows, CHECK_ROWS))[::-2]
+
+
+def _check_repeatable(predictor: Predictor, rows: Rows, scores: Floats) -> None:
+    again = _again(len(scores))
+    repeated = predictor.scores(predictor.layout.cast(rows.frame.take(again)))
+    if abs(repeated - scores[again]).max() > max(predictor.tolerance, 1e-5 * scores.std()):
+        raise PseudoOddsError(
+            "The model answered the same rows differently twice: it is random, or a row's output "
+            "depends on the others in its batch. Fix its seed, or put it in evaluation mode."
+        )
 
 
 def _through_margin(
@@ -193,20 +99,17 @@ def _through_margin(
 ) -> Predictor | None:
     """The same predictor on the margin, which keeps precision, if that gives the probabilities."""
     assert adapter.margin is not None
-    again, layout = _again(len(probabilities)), predictor.layout
+    again, layout, classes = _again(len(probabilities)), predictor.layout, predictor.reader.classes
+    reader = Reader(partial(columns_at, path=[]), "log_odds", classes)
     with running_the_model():
-        columns = columns_at(
-            adapter.margin(layout.present(layout.cast(rows.frame.take(again)))), []
-        )
-    if len(columns) not in (1, probabilities.shape[1]) or (
-        len(columns) == 1 and probabilities.shape[1] > 2
-    ):
+        columns = reader.select(adapter.margin(layout.present(layout.cast(rows.frame.take(again)))))
+    if max(len(columns), 2) != len(classes):  # such as a column for each pair of classes
         return None
-    reader = Reader(lambda output: columns_at(output, []), "log_odds", predictor.reader.classes)
     margins, link = reader.read(columns, len(again)), replace(predictor.link, scale="log_odds")
     expected = predictor.link.response(probabilities[again])
-    allowed = 1e-4 * np.minimum(expected, 1 - expected) + 3e-7
-    if (abs(link.response(margins) - expected) > allowed).any():
+    if (
+        abs(link.response(margins) - expected) > 1e-5 * np.minimum(expected, 1 - expected) + 3e-7
+    ).any():
         return None
     return replace(
         predictor,

@@ -23,6 +23,14 @@ class Result:
         return scale_of(self.summary.provenance)
 
     @property
+    def has_charts(self) -> bool:
+        return self.summary.provenance.options.get("charts", True)
+
+    @property
+    def front_page(self) -> str:
+        return "report.html" if self.has_charts else "summary.csv"
+
+    @property
     def prefix(self) -> str:
         return self.summary.provenance.options.get("prefix", "pseudo_odds")
 

@@ -3,6 +3,7 @@
 import io
 import json
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from mlflow_pseudo_odds.api import explain
 from mlflow_pseudo_odds.data.table import Table
 from mlflow_pseudo_odds.errors import PseudoOddsError
 from mlflow_pseudo_odds.mlflow_private import was_cut_from_spark
+from mlflow_pseudo_odds.models.loading import opened
 from mlflow_pseudo_odds.tracking import runs
 
 
@@ -68,7 +70,9 @@ def evaluate(
     targets = (
         pd.Series(dataset.labels_data, name=dataset.targets_name) if dataset.has_targets else None
     )
-    explanation = explain(model, _table(dataset), targets, **options)
+    with opened(model) as subject:
+        named = replace(subject, name=runs.registered_uri(subject.model_id) or subject.name)
+        explanation = explain(named, _table(dataset), targets, **options)
 
     result, root = explanation.result, mlflow.MlflowClient().get_run(run_id).info.artifact_uri
     with tempfile.TemporaryDirectory() as scratch:

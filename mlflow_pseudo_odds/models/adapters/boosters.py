@@ -41,6 +41,7 @@ def xgboost(model: Any, params: dict[str, Any]) -> Adapter:
         f"{type(model).__name__}.predict ({objective})",
         scale="value",
         classes=model.classes_.tolist() if isinstance(model, xgb.XGBClassifier) else None,
+        column_per_target=objective == "binary:logitraw",
         inputs=inputs,
         estimator=None if trees else model,
     )

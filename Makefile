@@ -1,0 +1,38 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test test-all lint matrix bench schemas
+
+demo: $(VENV)/.has-demo
+	$(BIN)/mlflow-pseudo-odds demo
+
+test: $(VENV)/.has-test
+	$(BIN)/pytest -n auto --dist loadfile --ignore tests/heavy
+
+# Also needs Chromium and Java.
+test-all: $(VENV)/.has-test-all
+	$(BIN)/pytest -n auto --dist loadfile $(TESTS)
+
+lint: $(VENV)/.has-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+matrix: $(VENV)/.has-matrix
+	$(BIN)/nox $(SESSIONS)
+
+bench: $(VENV)/.has-bench
+	$(BIN)/python -m benchmarks $(SUITES)
+
+schemas: $(VENV)/.has-demo
+	$(BIN)/python -m mlflow_pseudo_odds.results.schemas
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+# Each target installs the extra of its own name; the demo needs none.
+$(VENV)/.has-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.$(if $(filter demo,$*),,[$*])'
+	@touch $@

@@ -1,0 +1,150 @@
+"""Spark DataFrames: plan on a sample, then run the same accumulate step on every partition."""
+
+import pickle
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+import pyarrow as pa
+from pyspark import cloudpickle
+from pyspark.sql import DataFrame, functions
+
+from mlflow_pseudo_odds.data.rows import weighted_rows
+from mlflow_pseudo_odds.data.table import Table
+from mlflow_pseudo_odds.effects.accumulate import Totals, accumulate
+from mlflow_pseudo_odds.effects.plan import Plan
+from mlflow_pseudo_odds.engines.choice import build
+from mlflow_pseudo_odds.engines.interface import EngineName
+from mlflow_pseudo_odds.engines.workers import Workers
+from mlflow_pseudo_odds.errors import PseudoOddsError, gist
+from mlflow_pseudo_odds.models.predictor import Predictor
+from mlflow_pseudo_odds.options import Options
+
+if TYPE_CHECKING:
+    from mlflow_pseudo_odds.job.setup import Job, Subject
+
+PLANNING_ROWS = 100_000
+
+
+def sample(data: DataFrame, y: Any, options: Options) -> Table:
+    """A seeded random draw on the driver. Small tables come whole, and in their own order."""
+    for name, given in (("y", y), ("sample_weights", options.sample_weights)):
+        if given is not None and not isinstance(given, str):
+            raise PseudoOddsError(f"With a Spark DataFrame, {name} must be the name of a column.")
+    if options.sample_weights in data.columns:
+        data = data.where(~data[_quoted(options.sample_weights)].eqNullSafe(0))
+    total, most = data.count(), options.max_rows or max(PLANNING_ROWS, options.pdp_rows or 0)
+    in_full = data if options.max_rows is None else None
+    if total <= most:
+        return Table(to_frame(data.toArrow()), spark=in_full)
+    share = min((1.05 * most + 1_000) / total, 1.0)  # enough, but for a vanishing chance
+    drawn = data.sample(fraction=share, seed=options.seed).orderBy(functions.rand(options.seed + 1))
+    return Table(to_frame(drawn.limit(most).toArrow()), drawn_from=total, spark=in_full)
+
+
+def to_frame(batch: Any) -> pd.DataFrame:
+    frame = batch.to_pandas()
+    for name in frame.columns[frame.dtypes == "object"]:  # models know NaN for missing, not None
+        frame[name] = frame[name].where(frame[name].notna(), float("nan"))
+    return frame
+
+
+def _quoted(name: str) -> str:
+    return "`" + name.replace("`", "``") + "`"
+
+
+@dataclass(frozen=True)
+class _Task:
+    """All that a partition needs. It is shipped once, as a broadcast."""
+
+    plan: Plan
+    predictor: Predictor
+    engine: EngineName
+    example: pd.DataFrame
+    """A planned row, with the columns and dtypes that the plan has."""
+    target: str | None
+    weights: str | None
+
+    def run(self, batches: Iterable[Any], workers: Workers) -> Totals:
+        totals, engine = Totals(), build(self.engine, self.predictor, self.example, workers)
+        scorer = engine.prepare(self.plan.sweeps)
+        for batch in batches:
+            table = Table(self._as_planned(to_frame(batch)))
+            rows = weighted_rows(table, list(self.example.columns), self.target, self.weights)
+            # Every row is a PDP row or none is; single rows were kept by the driver.
+            plan = replace(self.plan, pdp_rows=len(rows) if self.plan.pdp_rows else 0)
+            part = accumulate(plan, self.predictor, scorer, engine.width, rows, workers)
+            totals.add(Totals(part.every_row, part.pdp_rows))
+        return totals
+
+    def _as_planned(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Arrow gives integers as floats, and booleans as objects, only in a batch with nulls."""
+        planned = self.example.dtypes
+        widened = {
+            name: to for name, to in planned.items() if to.kind in "fO" and frame[name].dtype != to
+        }
+        return frame.astype(widened) if widened else frame
+
+
+def over_all_partitions(
+    job: "Job", subject: "Subject", plan: Plan, engine: EngineName, on_driver: Totals
+) -> Totals:
+    """Replace the sample's moments with those of all the rows."""
+    all_pdp, weights = job.options.pdp_rows is None, job.options.sample_weights
+    target = None if job.rows.targets is None else job.target
+    plan = replace(plan, pdp_rows=int(all_pdp), ice_lines=0)
+    task = _Task(plan, subject.predictor, engine, job.rows.frame.iloc[:1], target, weights)
+    names = dict.fromkeys([*task.example.columns, *filter(None, (target, weights))])
+    data = job.table.spark.select(*map(_quoted, names))
+    try:
+        if subject.model.flavor in ("spark", "pyspark"):
+            # Only the driver can call a Spark ML model, so the rows pass through it in batches.
+            batches = _gathered(data, lambda batches: batches)
+            totals = task.run(batches, job.workers)
+        else:
+            totals = _on_executors(data, task)
+    except PseudoOddsError:
+        raise
+    except Exception as error:
+        raise PseudoOddsError(f"Spark could not score the partitions. {_cause(error)}") from error
+    pdp_rows = totals.pdp_rows if all_pdp else on_driver.pdp_rows
+    return replace(on_driver, every_row=totals.every_row, pdp_rows=pdp_rows)
+
+
+def _on_executors(data: DataFrame, task: _Task) -> Totals:
+    # A broadcast's own pickling cannot take the functions in a predictor.
+    shipped = data.sparkSession.sparkContext.broadcast(cloudpickle.dumps(task))
+
+    def tally(batches: Iterable[Any]) -> list[Totals]:
+        with Workers(1) as workers:  # Spark already runs a task on each core
+            return [pickle.loads(shipped.value).run(batches, workers)]
+
+    totals = Totals()
+    for part in _gathered(data, tally):
+        totals.add(part)
+    shipped.unpersist()
+    return totals
+
+
+def _gathered(
+    data: DataFrame, summarise: Callable[[Iterable[Any]], Iterable[Any]]
+) -> Iterator[Any]:
+    """What each partition yields, one at a time. It is a task's output, so a retry counts once."""
+
+    def in_partition(batches: Iterable[Any]) -> Iterator[pa.RecordBatch]:
+        for item in summarise(batches):
+            yield pa.record_batch({"item": pa.array([pickle.dumps(item)], pa.binary())})
+
+    items = data.mapInArrow(in_partition, "item binary").persist()
+    try:
+        items.count()  # all partitions at once: the iterator would run them in turn
+        yield from (pickle.loads(row.item) for row in items.toLocalIterator())
+    finally:
+        items.unpersist()
+
+
+def _cause(error: Exception) -> str:
+    """Our own message from inside an executor's traceback, if there is one."""
+    _, found, message = str(error).rpartition("PseudoOddsError: ")
+    return message.partition("\n")[0] if found else gist(error)

@@ -1,0 +1,5 @@
+python: "3.11"
+build_dependencies:
+  - pip
+dependencies:
+  - .
