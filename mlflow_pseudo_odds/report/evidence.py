@@ -9,7 +9,7 @@ from mlflow_pseudo_odds.report.charts.published import published_panel
 from mlflow_pseudo_odds.report.charts.response import has_observed, observed_panel
 from mlflow_pseudo_odds.report.charts.slopes import derivative_panel, slopes_panel
 from mlflow_pseudo_odds.report.charts.view import View
-from mlflow_pseudo_odds.report.headlines import Headline, headings
+from mlflow_pseudo_odds.report.headlines import Headline, headings, spread
 from mlflow_pseudo_odds.results.curve import Flag
 from mlflow_pseudo_odds.results.record import Value
 from mlflow_pseudo_odds.results.result import Result
@@ -96,7 +96,7 @@ def _figures(result: Result, view: View, row: Headline) -> list[tuple[str, str, 
         unit = "in the target's units" if view.scale.regression else "in log-odds"
         figures.append(("Importance", row.importance, unit))
     if output.heterogeneity is not None and output.importance:
-        figures.append(("Heterogeneity", f"{output.heterogeneity:.2f}", "between rows"))
+        figures.append(("Heterogeneity", spread(output.heterogeneity), "between rows"))
     if output.share_against:
         figures.append(("Move the other way", percent(output.share_against), "of the rows"))
     return figures

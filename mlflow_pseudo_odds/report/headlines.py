@@ -46,10 +46,12 @@ class Headline:
 
     @property
     def importance(self) -> str:
-        importance = self.output.importance
-        if importance is None:
-            return NO_FIGURE
-        return f"{importance:.2f}" if 0.005 <= importance < 100 else number(importance, 2)
+        return NO_FIGURE if self.output.importance is None else spread(self.output.importance)
+
+
+def spread(size: float) -> str:
+    """An importance or a heterogeneity."""
+    return f"{size:.2f}" if 0.005 <= size < 10 else number(size, 3 if size > 1 else 1)
 
 
 def headings(result: Result) -> Headings:

@@ -46,7 +46,7 @@ def _table(table: list[list[str]]) -> str:
 def _text(text: str) -> str:
     """Text that no Markdown reader takes for markup, a comment or a link."""
     text = re.sub(r"[\\`*_\[\]|~#!$]|^[-+=]", r"\\\g<0>", one_line(text).strip())
-    text = re.sub(r"^(\d+)([.)])", r"\1\\\2", text)
+    text = re.sub(r"^(\d+)([.)])(?= |$)", r"\1\\\2", text)
     text = re.sub("[<>&]", lambda found: _ENTITIES[found[0]], text)
     # Bare addresses become links even when escaped, unless something unseen splits them.
     return re.sub(r"(?i)(?<=:)(?=//)|(?<=www)(?=\.)|(?<=\w)(?=@\w+\.)", _WORD_JOINER, text)

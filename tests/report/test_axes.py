@@ -54,8 +54,14 @@ def test_a_sentinel_leaves_room_for_the_real_values():
     ],
 )
 def test_dates_are_marked_in_the_unit_that_their_span_needs(last, expected):
-    ticks = axes.date_ticks(positions("datetime", ["2020-01-01", last]))
+    ticks = axes.date_ticks(positions("datetime", ["2020-01-01", last]), last)
     assert texts(ticks) == expected
+
+
+def test_hours_are_marked_in_the_columns_own_zone():
+    ends = ["2020-01-01T08:30:00+09:00", "2020-01-01T12:30:00+09:00"]
+    first = axes.date_ticks(positions("datetime", ends), ends[0])[0]
+    assert (first.text, first.value) == ("09:00", positions("datetime", ["2020-01-01"])[0])
 
 
 def test_long_text_keeps_both_ends_or_wraps():

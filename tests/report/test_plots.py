@@ -86,7 +86,7 @@ def test_derivatives_are_taken_in_log_odds(binary):
     ice = np.array(curve.outputs[0].ice)
     expected = np.exp(np.diff(np.log(ice / (1 - ice))) / np.diff(curve.grid))
     figure = plot(binary, "age", "derivative")
-    step = 10 if any("per 10," in text for text in texts_of(figure)) else 1
+    step = 10 if any("per 10 units" in text for text in texts_of(figure)) else 1
     lines = np.array(drawn(figure, "100 rows (ICE)").get_segments())
     assert lines[:, ::2, 1] == pytest.approx(expected**step)
 
@@ -95,7 +95,7 @@ def test_a_rectangles_area_is_its_change_in_log_odds(binary):
     stored = [r for r in binary.curves["income"].outputs[0].rectangles if r.direction == "falling"]
     figure = plot(binary, "income", "rectangles")
     title = figure.axes[0].get_label()
-    step = float(title.rpartition(" ")[2].replace("unit", "1"))
+    step = 1 if title.endswith("per unit") else float(title.split()[-2])
     (left, _), _, (right, top), *_ = drawn(figure, "falling").get_paths()[0].vertices
     assert top ** ((right - left) / step) == pytest.approx(stored[0].total_odds_ratio)
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from mlflow_pseudo_odds.results.record import Value
 from mlflow_pseudo_odds.results.scale import Scale
 from mlflow_pseudo_odds.words.numbers import number, roundest, value_text
 
@@ -175,9 +176,10 @@ def _plainest(low: float, high: float) -> float:
     return roundest(low, high)
 
 
-def date_ticks(days: Array) -> list[Tick]:
-    """Years, months, days or hours, whichever gives a handful."""
-    low, high = float(days[0]), float(days[-1])
+def date_ticks(days: Array, example: Value) -> list[Tick]:
+    """Years, months, days or hours, whichever gives a handful, in the zone of `example`."""
+    ahead = (datetime.fromisoformat(str(example)).utcoffset() or timedelta()) / timedelta(days=1)
+    low, high = float(days[0]) + ahead, float(days[-1]) + ahead
     first, last = (_EPOCH + timedelta(days=day) for day in (low, high))
     if high - low > 90:
         months = (high - low) / 30.4
@@ -192,4 +194,4 @@ def date_ticks(days: Array) -> list[Tick]:
         patterns = ((86_400, "%Y-%m-%d"), (6 * 3600, "%m-%d %H:%M"), (60, "%H:%M"), (1, "%H:%M:%S"))
         pattern = next(pattern for least, pattern in patterns if step >= least)
     ticks = [Tick((m - _EPOCH) / timedelta(days=1), m.strftime(pattern)) for m in moments]
-    return [tick for tick in ticks if low <= tick.value <= high]
+    return [Tick(tick.value - ahead, tick.text) for tick in ticks if low <= tick.value <= high]

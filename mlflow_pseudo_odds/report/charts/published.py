@@ -11,6 +11,11 @@ from mlflow_pseudo_odds.report.charts.slopes import deviation_lines, raw_dots, r
 from mlflow_pseudo_odds.report.charts.view import View
 
 _DRAWABLE = 1e300
+_TITLES = {
+    "slopes": "Pseudo odds ratio per unit",
+    "rectangles": "Odds ratio rectangles",
+    "odds": "Pseudo odds",
+}
 
 
 def published_panel(view: View, kind: str) -> Panel:
@@ -43,7 +48,7 @@ def published_panel(view: View, kind: str) -> Panel:
     heights = np.concatenate([[neutral], *(mark.points[..., 1].ravel() for mark in marks)])
     x = _feature_axis(view)
     y = axes.value_axis(heights, axes.plain_text)
-    return Panel(_title(view, kind), x, y, [level_line(x, neutral), *marks])
+    return Panel(f"{_TITLES[kind]}, as published", x, y, [level_line(x, neutral), *marks])
 
 
 def _finite(x: Sequence[float], y: Sequence[float | None]) -> tuple[Array, Array]:
@@ -56,13 +61,10 @@ def _feature_axis(view: View) -> Axis:
     assert view.lead.published
     values = np.array(view.lead.published.values)
     dates = view.curve.kind == "datetime"
-    ticks = axes.date_ticks(values) if dates else axes.number_ticks(values, axes.LINEAR)
+    ticks = (
+        axes.date_ticks(values, view.curve.reference)
+        if dates
+        else axes.number_ticks(values, axes.LINEAR)
+    )
     margin = 0.03 * np.ptp(values)
     return Axis(values[0] - margin, values[-1] + margin, ticks, title=view.curve.feature)
-
-
-def _title(view: View, kind: str) -> str:
-    names = ("Pseudo odds", "Pseudo odds ratio per unit", "Rectangles of the pseudo odds ratio")
-    if view.scale.regression:
-        names = ("Effect", "Effect per unit", "Rectangles of the effect per unit")
-    return f"{names[('odds', 'slopes', 'rectangles').index(kind)]}, by the published recipe"

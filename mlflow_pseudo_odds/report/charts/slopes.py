@@ -23,7 +23,7 @@ from mlflow_pseudo_odds.report.charts.panel import (
 from mlflow_pseudo_odds.report.charts.response import row_lines
 from mlflow_pseudo_odds.report.charts.view import View, continuous_axis
 from mlflow_pseudo_odds.results.result import positions
-from mlflow_pseudo_odds.words.numbers import count, value_text
+from mlflow_pseudo_odds.words.numbers import value_text
 
 DIRECTION_COLORS = {"rising": BLUE, "falling": ORANGE, "flat": GREY}
 _SATURATED = 1e-6
@@ -130,10 +130,7 @@ def _panel(view: View, step: float, marks: list[Mark], labels: list[Label]) -> P
         values = view.lead.slopes.values if view.lead.slopes else view.curve.grid
         x = continuous_axis(view.curve.feature, view.curve.kind, values)
     y = effect_axis(every[:, 1], view.scale, floor=0.06 if labels else 0, least=1.02)
-    per = plain_text(step)
-    if view.curve.kind == "datetime":
-        per = count(step, "day") if step >= 1 else f"{per} days"
-    elif step == 1:
-        per = "unit"
+    unit = "day" if view.curve.kind == "datetime" else "unit"
+    per = unit if step == 1 else f"{plain_text(step)} {unit}s"
     what = "Effect" if view.scale.regression else f"Odds ratio of {view.event}"
     return Panel(f"{what} per {per}", x, y, [level_line(x, view.scale.figure(0)), *marks], labels)

@@ -39,8 +39,9 @@ def value_texts(values: Sequence[Value], kind: Kind) -> list[str]:
 
 def continuous_axis(feature: str, kind: Kind, values: Sequence[Value]) -> Axis:
     grid = positions(kind, list(values))
-    warp = axes.LINEAR if kind == "datetime" else axes.spreading_warp(grid)
-    ticks = axes.date_ticks(grid) if kind == "datetime" else axes.number_ticks(grid, warp)
+    dates = kind == "datetime"
+    warp = axes.LINEAR if dates else axes.spreading_warp(grid)
+    ticks = axes.date_ticks(grid, values[0]) if dates else axes.number_ticks(grid, warp)
     start, end = Axis(grid[0], grid[-1], (), warp).at([-0.03, 1.03])
     title = feature if warp is axes.LINEAR else f"{feature} (uneven scale)"
     return Axis(start, end, ticks, warp, title)
