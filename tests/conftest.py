@@ -1,12 +1,32 @@
 """One real MLflow store, and one real server, for the whole suite."""
 
+import json
 import os
 
+import jsonschema
 import mlflow
 import pytest
 from support import Server
 
+from mlflow_pseudo_odds.results import storage
+from mlflow_pseudo_odds.results.schemas import FOLDER
+
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+
+
+@pytest.fixture(autouse=True)
+def _written_files_fit_their_schemas(monkeypatch):
+    """Every result that any test writes is checked against the shipped schemas."""
+    write = storage.write_numbers
+
+    def write_and_validate(result, folder):
+        write(result, folder)
+        for path in folder.rglob("*.json"):
+            name = "curve" if path.parent.name == "curves" else "summary"
+            schema = json.loads((FOLDER / f"{name}.schema.json").read_bytes())
+            jsonschema.Draft202012Validator(schema).validate(json.loads(path.read_bytes()))
+
+    monkeypatch.setattr(storage, "write_numbers", write_and_validate)
 
 
 @pytest.fixture(scope="session")

@@ -34,7 +34,7 @@ def run_demo(folder: Path) -> Explanation:
     with mlflow.start_run(run_name="train"):
         logged = mlflow.xgboost.log_model(
             model,
-            **{"artifact_path" if mlflow.__version__.startswith("2.") else "name": "model"},  # type: ignore[arg-type]
+            **{"artifact_path" if mlflow.__version__.startswith("2.") else "name": "model"},
             signature=mlflow.models.infer_signature(X_train),
             pip_requirements=["xgboost", "scikit-learn"],
             registered_model_name=NAME,

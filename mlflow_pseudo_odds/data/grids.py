@@ -3,10 +3,12 @@
 Every function returns positions in those values, so a point always occurs in the column.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Weights = NDArray[np.float64]
+Weights = NDArray[Any]
 Positions = NDArray[np.intp]
 
 

@@ -86,7 +86,7 @@ def _sorted_levels(column: pd.Series) -> tuple[NDArray[np.intp], list[Any], NDAr
 def _choose(
     name: str,
     levels: list[Any],
-    weights: NDArray[np.float64],
+    weights: NDArray[Any],
     rows: NDArray[np.intp],
     request: Request,
 ) -> tuple[list[int], int]:

@@ -111,5 +111,5 @@ def _without_strays(flags: NDArray[np.bool_]) -> NDArray[np.intp]:
 
 def _shared_prefix(names: list[str]) -> str:
     """The text that all names start with, up to and including its last separator."""
-    common = os.path.commonprefix(names)
+    common = os.path.commonprefix(names)  # noqa: RUF071 (these are names, not paths)
     return common[: max(map(common.rfind, SEPARATORS)) + 1]

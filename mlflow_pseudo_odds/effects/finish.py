@@ -132,7 +132,7 @@ class _Finisher:
         points = self._measured.headline(self._position, effects)
         return {
             "pseudo_odds": scale.figure(effects[feature.shown]),
-            "standard_errors": self._effects.error[output, feature.shown].tolist(),
+            "standard_errors": self._errors(self._effects.error[output]),
             "odds_min": scale.figure(effects[lowest]),
             "odds_min_at": feature.label(lowest),
             "odds_max": scale.figure(effects[highest]),
@@ -142,6 +142,11 @@ class _Finisher:
             **self._shape(output),
             **(self._headline(output, points) if points else {}),
         }
+
+    def _errors(self, errors: Floats) -> list[float]:
+        """Along the grid, where no step leads to the first value."""
+        first, *rest = errors[self._feature.shown].tolist()
+        return [first if self._feature.kind == "categorical" else 0.0, *rest]
 
     def _spread(self, output: int) -> dict[str, float]:
         """The variance of a row's curve is the mean curve's, plus that of the row's departure."""
@@ -222,7 +227,7 @@ class _Finisher:
                     group=groups.label(group),
                     rows=rows,
                     pseudo_odds=scale.figure(mean[feature.shown]),
-                    standard_errors=error[feature.shown].tolist(),
+                    standard_errors=self._errors(error),
                     missing_odds_ratio=scale.figure(mean[-1]) if has_missing else None,
                     odds_ratio=None if change is None else scale.figure(change),
                     odds_ratio_per_unit=None

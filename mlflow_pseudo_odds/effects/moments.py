@@ -23,7 +23,7 @@ class Moments:
     def of(
         cls, values: Floats, weights: Floats, among: NDArray[np.bool_] | None = None
     ) -> "Moments":
-        """Over the rows of `values` (class, row, cell), or those marked `among` (row, cell)."""
+        """Over the rows of `values` (class, row, cell), or those `among` (row, cell) marks."""
         # einsum, not `@`: its BLAS threads would compete with ours.
         if among is None:
             rows, weight, each, pattern = len(weights), weights.sum(), weights, "r,krc->kc"
@@ -37,7 +37,7 @@ class Moments:
 
     @classmethod
     def by(cls, cells: NDArray[np.intp], values: Floats, weights: Floats, size: int) -> "Moments":
-        """Of `values` (class, row), in each row's cell. A row whose cell is negative is left out."""
+        """Of `values` (class, row), in each row's cell. A negative cell leaves the row out."""
         cells = np.where(cells < 0, size, cells)
 
         def total(terms: Floats | None) -> Any:

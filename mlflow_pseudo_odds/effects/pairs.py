@@ -33,7 +33,7 @@ class Effort:
     h_rows: int
 
 
-NAMED, FOUND = Effort(12, None, 500), Effort(7, 400, 100)
+NAMED, FOUND = Effort(13, None, 500), Effort(7, 400, 100)
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,8 @@ class PairSearch:
 
     def strongest(self, heterogeneity: Floats, most: int) -> list[Candidate]:
         """`heterogeneity` is (feature, class)."""
-        weakest, found = WEAKEST * self._measured.scale.unit, {}
+        weakest = WEAKEST * self._measured.scale.unit
+        found: dict[frozenset[int], tuple[float, Candidate]] = {}
         for flat in np.argsort(-heterogeneity, axis=None, kind="stable")[
             : max(SEARCHED_FEATURES, 2 * most)
         ]:
@@ -120,7 +121,7 @@ class PairMeasurer:
             origin = tuple(
                 own.index(feature.reference) for feature, own in zip(pair, chosen, strict=True)
             )
-            h, strength = _friedman_h(*partial[:, candidate.output], rows.weights[: effort.h_rows])
+            h, strength = _friedman_h(partial[:, candidate.output], rows.weights[: effort.h_rows])
             nearby = _rows_near(pair, chosen, self._rows.frame.iloc[:100_000])
             supported = nearby >= self._options.min_rows
             results.append(
@@ -143,16 +144,16 @@ class PairMeasurer:
         if len(shown) <= (MOST_GIVEN_POINTS if feature.name in self._options.grids else most):
             return shown.tolist()
         if isinstance(feature, NumericFeature):
-            chosen = shown[grids.quantiles(plan.shares[shown], np.linspace(0.05, 0.95, most))]
-            if len(set(chosen)) < most / 2:  # most rows share a value
-                chosen = shown[grids.thinned(len(shown), most)]
-            chosen[abs(chosen - feature.reference).argmin()] = feature.reference
+            # The outermost points are dropped where the tails are too thin to cross.
+            shares = plan.shares[shown] + 1e-12
+            chosen = shown[grids.grid(shares, most + 1)]
+            chosen = chosen[(plan.shares[chosen] > 0.05) | ~np.isin(chosen, chosen[[0, -1]])]
         else:
             chosen = shown[np.argsort(-plan.shares[shown], kind="stable")[:most]]
         return sorted({*chosen.tolist(), feature.reference})
 
     def _at_own_values(self, pairs: list[list[Feature]], rows: Rows) -> Floats:
-        """(pair, 3, class, row): the PDP of the log-odds at each row's own first, second and both."""
+        """(pair, 3, class, row): mean log-odds at each row's own first, second and both."""
         sets = [tuple(c) for a, b in pairs for c in (a.columns, b.columns, a.columns + b.columns)]
         distinct = {columns: _distinct(rows.frame[list(columns)]) for columns in sets}
         averages = self._averages([values for values, _ in distinct.values()], rows)
@@ -183,10 +184,9 @@ class PairMeasurer:
         return [each.mean.reshape(2, -1, each.mean.shape[1]) for each in totals.values()]
 
 
-def _friedman_h(
-    first: Floats, second: Floats, both: Floats, weights: Floats
-) -> tuple[float, float]:
+def _friedman_h(partial: Floats, weights: Floats) -> tuple[float, float]:
     """H, and its numerator: the root mean square of what the two one-way curves leave over."""
+    first, second, both = partial
     left_over, whole = (
         np.cov(each, aweights=weights, ddof=0) for each in (both - first - second, both)
     )

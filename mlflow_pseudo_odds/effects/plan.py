@@ -97,7 +97,7 @@ def make_plan(
             spread = feature.shown.start + grids.quantiles(
                 weights[feature.shown], [0.05, 0.5, 0.95]
             )
-            watched = sorted({*feature.headline, *spread.tolist()})
+            watched = sorted({*feature.headline, feature.reference, *spread.tolist()})
             if has_odds and feature.points > 1:
                 positions = feature.positions(rows.frame)
                 for group, member in members.items():

@@ -39,7 +39,7 @@ def best_split(changes: Floats, feature: Feature, rows: Rows) -> Split | None:
             moments.mean[0, order], moments.weight[order], np.ones(len(order) - 1, bool)
         )
         if cut is not None:
-            inside = sorted(min(order[cut:], order[:cut], key=len))
+            inside = sorted(order[cut:] if 2 * cut >= len(order) else order[:cut])
             splits.append(
                 _split(
                     changes, rows, np.isin(cells, inside), None, [feature.label(c) for c in inside]

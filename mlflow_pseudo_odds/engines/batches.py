@@ -113,7 +113,7 @@ class _Pool:
             name: _hashes(c, salt) for salt, (name, c) in enumerate(self._columns.items())
         }
         # A row's key is the sum of its values' hashes, so changing a column is a subtraction.
-        self.row_keys = sum(hashes[: self._count] for hashes in self._hashes.values())
+        self.row_keys: Any = sum(hashes[: self._count] for hashes in self._hashes.values())
         self._dtypes = dict(rows.dtypes.items())
         dtype, *others = set(self._dtypes.values())
         is_matrix = not others and isinstance(dtype, np.dtype) and dtype.kind in "iuf"

@@ -11,7 +11,7 @@ from mlflow_pseudo_odds.engines.encoded import EncodedEngine
 from mlflow_pseudo_odds.engines.encoding import Encoder
 from mlflow_pseudo_odds.engines.interface import Engine, EngineName, Scorer, Sweep, Unsupported
 from mlflow_pseudo_odds.engines.linear import LinearEngine, is_linear
-from mlflow_pseudo_odds.engines.trees import tree_count
+from mlflow_pseudo_odds.engines.trees import inner_steps, tree_count
 from mlflow_pseudo_odds.engines.workers import Workers
 from mlflow_pseudo_odds.models.pipelines import split
 from mlflow_pseudo_odds.models.predictor import Predictor
@@ -55,6 +55,9 @@ def build(name: EngineName, predictor: Predictor, rows: pd.DataFrame, workers: W
     if name == "model":
         return ModelEngine(predictor, workers)
     steps, final = split(predictor.estimator)
+    if name == "trees":
+        inner, final = inner_steps(final)
+        steps += inner
     encoder = Encoder(predictor.layout, steps, final, rows)
     if name == "linear":
         return LinearEngine(encoder, final)

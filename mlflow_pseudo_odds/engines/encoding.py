@@ -57,7 +57,7 @@ class Encoder:
         return self._matrix(self.transform(self._layout.cast(rows)))
 
     def sweeps(self, sweeps: Sequence[Sweep]) -> list[EncodedSweep]:
-        """Since no step mixes columns, one table can hold the values of many sweeps side by side."""
+        """No step mixes columns, so one table can hold the values of many sweeps side by side."""
         values = [self._layout.cast(sweep.values) for sweep in sweeps]
         encoded_sweeps = {}
         for layer in layers(frame.columns for frame in values):

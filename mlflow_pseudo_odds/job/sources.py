@@ -50,7 +50,8 @@ def table_of(data: Any, y: Any, adapters: list[Adapter], options: Options) -> Ta
 def _expected(adapters: list[Adapter], y: Any, options: Options) -> Expected:
     """The models say which columns a file must have, and of what types."""
     columns: dict[str, ColumnType | None] = {}
-    levels, needed = {}, set()
+    levels: dict[str, list[object]] = {}
+    needed: set[str] = set()
     for inputs in reversed([adapter.inputs for adapter in adapters]):
         names = _names(inputs)
         columns |= {n: _TYPES.get(inputs.types.get(n, ""), columns.get(n)) for n in names}

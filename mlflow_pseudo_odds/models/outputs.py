@@ -20,7 +20,7 @@ def parts(output: Any) -> Parts | None:
         return dict(output.items())
     if isinstance(output, Mapping):
         return dict(output)
-    first = next(iter(output), None)
+    first: Any = next(iter(output), None)
     if isinstance(first, Mapping):
         return parts(pd.DataFrame(list(output)))
     if isinstance(output, tuple) or (isinstance(output, list) and np.ndim(first) == 2):

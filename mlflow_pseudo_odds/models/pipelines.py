@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import _safe_indexing
+from sklearn.utils import _safe_indexing, check_array
 
 # Exact classes only: a subclass may do anything.
 _ONE_TO_ONE = {
@@ -88,7 +88,10 @@ class Trace:
             return self._side_by_side(_branches(step, columns))
         if name == "FeatureUnion":
             return self._side_by_side([(inner, columns) for _, inner in step.transformer_list])
-        if name == "FunctionTransformer" and step.func is None:
+        if name == "FunctionTransformer" and getattr(step.func, "func", step.func) in (
+            None,
+            check_array,
+        ):
             return columns
         if name == "SimpleImputer":
             kept = ~pd.isna(step.statistics_) | step.keep_empty_features

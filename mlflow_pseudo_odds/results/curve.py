@@ -4,7 +4,9 @@ Odds are factors, relative to the reference. For a regression the same fields ho
 the target's units. For a model that gives only labels they are None.
 """
 
-from typing import Literal
+from typing import Literal, Self
+
+from pydantic import model_validator
 
 from mlflow_pseudo_odds.results.record import FORMAT_VERSION, Record, Slug, Value
 
@@ -171,3 +173,10 @@ class Curve(Record):
     """The share of rows whose level is too rare to be on the grid."""
     dependence: Dependence | None = None
     outputs: list[Output]
+
+    @model_validator(mode="after")
+    def _runs_along_the_grid(self) -> Self:
+        arrays = [self.counts, *(a for o in self.outputs for a in (o.pdp, o.pseudo_odds, *o.ice))]
+        if any(array is not None and len(array) != len(self.grid) for array in arrays):
+            raise ValueError("an array does not run along the grid")
+        return self

@@ -1,5 +1,6 @@
 """Reading a stored curve: is it flat or noisy, does it turn or step, do its groups differ?"""
 
+import math
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 
 from mlflow_pseudo_odds.results.curve import Curve, Group, Output, Rectangle
 from mlflow_pseudo_odds.results.record import Value
+from mlflow_pseudo_odds.results.result import positions
 from mlflow_pseudo_odds.results.scale import Scale
 
 FLAT = 1.05  # the odds stay within this factor of each other
@@ -41,14 +43,26 @@ def is_flat(output: Output, scale: Scale) -> bool:
 
 
 def is_noisy(curve: Curve, output: Output, scale: Scale) -> bool:
-    """The curve travels far further than it gets, and changes direction again and again."""
+    """The curve changes direction again and again, and travels far further than it gets."""
     effects = scale.effect(output.pseudo_odds)
     steps, span = np.diff(effects), np.ptp(effects)
-    directions = np.sign(steps[abs(steps) > 0.05 * span])
-    reversals = np.count_nonzero(np.diff(directions))
-    if curve.kind == "categorical" or reversals < 6 or abs(steps).sum() <= 3.5 * span:
+    reversals = np.count_nonzero(np.diff(np.sign(steps[abs(steps) > 0.05 * span])))
+    if curve.kind == "categorical" or reversals < 3:
         return False
-    return abs(np.corrcoef(effects, np.arange(len(effects)))[0, 1]) < 0.8  # not a jagged trend
+    travel = abs(steps).sum() / span
+    if span < scale.threshold(TURN):
+        return travel >= 2
+    # An overfitted model draws a real trend, peak or U with a shaky hand.
+    has_a_shape = travel < 4.5 and (
+        _fit(effects, degree=1) > 0.65 or _fit(effects, degree=2) > 0.75
+    )
+    return reversals >= 6 and travel > 3.5 and not has_a_shape
+
+
+def _fit(effects: Any, degree: int) -> float:
+    """The share of the curve's variance that a polynomial in the grid's ranks accounts for."""
+    ranks = np.linspace(-1, 1, len(effects))
+    return np.polyval(np.polyfit(ranks, effects, degree), ranks).var() / effects.var()
 
 
 def turn(curve: Curve, output: Output, scale: Scale) -> Turn | None:
@@ -94,16 +108,16 @@ def largest_rectangle(output: Output, scale: Scale) -> Rectangle | None:
 
 
 def is_step(curve: Curve, box: Rectangle, span: float, scale: Scale) -> bool:
-    """Most of the curve's range falls within a few neighbouring grid values."""
-    points = curve.grid.index(box.right) - curve.grid.index(box.left)
-    narrow = points <= max(len(curve.grid) // 12, 1) and len(curve.grid) > 3
-    return narrow and abs(scale.effect(box.total_odds_ratio)) > max(
-        0.6 * span, scale.threshold(1.25)
-    )
+    """Most of the curve's range falls between values that lie close together."""
+    left, right = curve.grid.index(box.left), curve.grid.index(box.right)
+    axis, size = positions(curve.kind, curve.grid), abs(scale.effect(box.total_odds_ratio))
+    neighbours = right - left == 1 and 3 < len(axis) <= 20
+    narrow = right - left <= len(axis) // 12 and axis[right] - axis[left] < np.ptp(axis) / 10
+    return (neighbours or narrow) and size > max(0.6 * span, scale.threshold(1.25))
 
 
 def group_gap(curve: Curve, output: Output, scale: Scale) -> GroupGap | None:
-    """The two groups that differ most over the headline's values, or over a half of that stretch."""
+    """The two groups that differ most between the headline's values, or over half of that."""
     if output.from_value is None or output.to_value is None:
         return None
     start, end, middle = map(
@@ -119,7 +133,7 @@ def group_gap(curve: Curve, output: Output, scale: Scale) -> GroupGap | None:
         gaps = []
         changes = sorted(((float(e[second] - e[first]), g) for g, e in groups), key=lambda c: c[0])
         for (least, low), (most, high) in combinations(changes, 2):
-            error = np.hypot(
+            error = math.hypot(
                 *(_error(curve, g.standard_errors, first, second) for g in (low, high))
             )
             if most - least > max(scale.threshold(GROUPS_DIFFER), 3 * error):

@@ -16,7 +16,7 @@ def summary_rows(result: Result) -> list[dict[str, Any]]:
     """A row for each feature and class, by importance."""
     rows = []
     for figures in result.summary.features:
-        row = dict.fromkeys(_FIRST_COLUMNS) | dict(figures)
+        row: dict[str, Any] = dict.fromkeys(_FIRST_COLUMNS) | dict(figures)
         for extreme in ("odds_min", "odds_max"):
             if row[extreme] is not None and row[f"{extreme}_at"] is None:
                 row[f"{extreme}_at"] = MISSING
@@ -29,7 +29,9 @@ def curve_rows(curve: Curve, regression: bool) -> list[dict[str, Any]]:
     """A row for each class and grid value, and one with the value None for missing."""
     rows = []
     for output in curve.outputs:
-        odds = output.pseudo_odds or [None] * len(curve.grid)
+        odds: list[Any] = (
+            [None] * len(curve.grid) if output.pseudo_odds is None else output.pseudo_odds
+        )
         points: list[Any] = list(
             zip(curve.grid, curve.counts, odds, output.pdp, output.pdp_std, strict=True)
         )

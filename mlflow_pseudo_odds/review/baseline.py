@@ -8,7 +8,7 @@ from mlflow_pseudo_odds.effects.moments import Floats
 from mlflow_pseudo_odds.results.curve import BaselineCurve
 from mlflow_pseudo_odds.results.summary import Change, Comparison
 from mlflow_pseudo_odds.review import places
-from mlflow_pseudo_odds.words.voice import Voice, sentence
+from mlflow_pseudo_odds.words.voice import Voice
 
 SMALLEST_DIRECTION = 0.05  # in log-odds: a smaller effect has no direction to change
 
@@ -83,13 +83,16 @@ def _change(
     if status == "added":
         message = f"{feature.name} is new: it gives up to {size(now[cell])}, {where}."
     elif status == "dropped":
-        message = f"{feature.name} was dropped: in the baseline it gave up to {size(before[cell])}, {where}."
+        message = (
+            f"{feature.name} was dropped: in the baseline it gave up to {size(before[cell])}, "
+            f"{where}."
+        )
     elif gaps[cell] <= scale.rounding:
         message = f"{feature.name} is unchanged from the baseline."
     else:
-        message = sentence(
-            f"{voice.subject} {voice.verb('differ')} from the baseline's by {voice.amount(gaps[cell])} "
-            f"{where}: {size(now[cell])} against {size(before[cell])} before"
+        message = (
+            f"{feature.name} differs from the baseline by {voice.amount(gaps[cell])}: {where}, "
+            f"{voice.subject} {voice.stands(scale.figure(now[cell]))}, against {size(before[cell])} before."
         )
     return Change(
         feature=feature.name,

@@ -116,7 +116,8 @@ def _dominance(subjects: list[_Subject]) -> Iterator[Finding]:
     if len(others) >= 2 and top.importance > max(lead * others[0].importance, size):
         yield top.finding(
             "leakage",
-            f"{top.curve.feature} dominates: it moves {top.voice.subject} over {lead} times as far as "
+            f"{top.curve.feature} dominates: it moves {top.voice.subject} over {lead} "
+            "times as far as "
             "any other feature. Check that it is known before the outcome, and does not leak it.",
         )
 
@@ -138,7 +139,7 @@ def _of_a_feature(subject: _Subject) -> Iterator[Finding]:
             yield subject.finding("missing", f"Missing values drive the score. {teller.missing()}")
     turn = shapes.turn(curve, output, scale)
     if turn and turn.arm > scale.threshold(2):
-        yield subject.finding("turn", teller.turn(turn))
+        yield subject.finding("turn", f"{teller.turn(turn)} {teller.arms(turn)}")
     for flag in output.flags:
         yield subject.finding(flag, teller.caution(flag))
 

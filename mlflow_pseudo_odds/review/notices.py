@@ -30,8 +30,8 @@ def about_the_job(table: Table, predictor: Predictor, identifiers: list[str]) ->
         yield Finding(
             kind="identifier",
             feature=identifiers[0],
-            message=f"The model's inputs include what looks like an identifier: {listing(identifiers)}. "
-            "Whatever it learns from one will not hold for new rows.",
+            message="The model's inputs include what looks like an identifier: "
+            f"{listing(identifiers)}. Whatever it learns from one will not hold for new rows.",
         )
 
 
@@ -57,8 +57,11 @@ def unseen_levels(
             yield Finding(
                 kind="unseen_levels",
                 feature=name,
-                message=f"{name} has {count(len(unseen), 'level')} that the model was not trained on"
+                message=f"{name} has {count(len(unseen), 'level')} that the model has never seen"
                 + (f" ({listing(named, most=3)})" if named else "")
-                + f", in {percent(sum(unseen.values()) / len(rows))} of the rows; it treats those as unknown."
+                + (
+                    f", in {percent(sum(unseen.values()) / len(rows))} of the rows; it treats "
+                    "those as unknown."
+                )
                 + (f" It knows {listing(meant, most=3)}." if meant else ""),
             )

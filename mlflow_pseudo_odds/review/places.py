@@ -1,7 +1,7 @@
 """Saying where on a feature something falls. Extremes and rare levels are described, not named."""
 
 from mlflow_pseudo_odds.data.feature import Feature
-from mlflow_pseudo_odds.words.numbers import value_text
+from mlflow_pseudo_odds.words.numbers import named, value_text
 
 
 def place(feature: Feature, cell: int) -> str:
@@ -22,7 +22,7 @@ def at(feature: Feature, cell: int) -> str:
     if cell == feature.points:
         return f"where {feature.name} is missing"
     if feature.is_shown(cell):
-        return f"at {feature.name} {place(feature, cell)}"
+        return f"at {named(feature.name, place(feature, cell))}"
     if feature.kind == "categorical":
         return f"at a rare level of {feature.name}"
     return f"in {feature.name}'s {place(feature, cell).removeprefix('its ')}"
@@ -34,5 +34,5 @@ def between(feature: Feature, start: int, end: int) -> str:
     if first == second and feature.kind != "categorical":
         return at(feature, start)
     if feature.is_shown(start):
-        return f"from {feature.name} {first} to {second}"
+        return f"from {named(feature.name, first)} to {second}"
     return f"from {at(feature, start).partition(' ')[2]} to {second}"

@@ -87,7 +87,8 @@ def _check_fits(feature: Feature, rules: Rules, regression: bool) -> None:
         )
     if (rules.odds_ratio or rules.effect) and is_levels and feature.points > 2:
         raise PseudoOddsError(
-            f"{fitting[1]} on {feature.name!r} has no direction among more than two levels. Use {fitting[0]}."
+            f"{fitting[1]} on {feature.name!r} has no direction among more than two "
+            f"levels. Use {fitting[0]}."
         )
     if (rules.odds_ratio or rules.effect or rules.monotone) and len(feature.grid) < 2:
         raise PseudoOddsError(
@@ -103,7 +104,8 @@ def check(
     provenance: Provenance,
 ) -> Verdict:
     output = ruled_output(policy, measured.classes)
-    voice, breaches = voices[output], []
+    voice = voices[output]
+    breaches: list[Breach] = []
     for position, plan in enumerate(measured.plan.features):
         if rules := policy.features.get(plan.feature.name):
             breaches += _Checker(measured, position, output, voice).breaches(rules)
@@ -174,7 +176,8 @@ class _Checker:
         if rules.max_row_share is not None and share > rules.max_row_share + 1e-12:
             message = (
                 f"in {percent(share)} of the ICE rows, {voice.noun} {voice.verb('turn')} against "
-                f"{rules.monotone} along {self._feature.name} by over {voice.amount(rule.tolerance)}; "
+                f"{rules.monotone} along {self._feature.name} by over "
+                f"{voice.amount(rule.tolerance)}; "
                 f"max_row_share allows {percent(rules.max_row_share)}"
             )
             yield self._breach("max_row_share", share, rules.max_row_share, message)

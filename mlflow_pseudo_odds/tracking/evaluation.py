@@ -60,7 +60,8 @@ def evaluate(
 ) -> EvaluationResult:
     if model is None:
         raise PseudoOddsError(
-            "pseudo_odds changes rows and scores them again. Pass a model, not only its predictions."
+            "pseudo_odds changes rows and scores them again. Pass a model, not only its "
+            "predictions."
         )
     implied = {
         "model_type": model_type if model_type in ("classifier", "regressor") else None,

@@ -16,7 +16,7 @@ class PseudoOddsEvaluator(ModelEvaluator):
         configs = evaluators_left_to_mlflow()
         return configs is None or model_type == NAME or _has_own_config(configs)
 
-    def evaluate(self, **arguments: Any) -> EvaluationResult:  # type: ignore[override]
+    def evaluate(self, **arguments: Any) -> EvaluationResult:
         from mlflow_pseudo_odds.tracking.evaluation import evaluate
 
         config = arguments["evaluator_config"] or {}

@@ -45,7 +45,8 @@ class Version:
         link = report_link(run_id, result)
         if not self._describe(lambda room: summary_markdown(result, link, room)):
             warnings.warn(
-                f"The description of {self.uri} has no room for the review, so only its tags are set.",
+                f"The description of {self.uri} has no room for the review, so only its "
+                "tags are set.",
                 PseudoOddsWarning,
                 stacklevel=3,
             )

@@ -31,7 +31,8 @@ def failing_promptly() -> Iterator[None]:
     except (MlflowException, OSError) as error:
         store = without_credentials(mlflow.get_tracking_uri())
         raise PseudoOddsError(
-            f"The MLflow store at {store} failed. Check that it is up, and run this again. {gist(error)}"
+            f"The MLflow store at {store} failed. Check that it is up, and run this "
+            f"again. {gist(error)}"
         ) from None
     finally:
         for name in unset:

@@ -12,7 +12,7 @@ def number(value: float, digits: int = 3) -> str:
     size = abs(value)
     if size == 0:
         return "0"
-    if not 1e-4 <= size < 1e12:
+    if not 1e-4 <= size < 1e9:
         return f"{value:.{digits}g}"
     decimals = max(digits - 1 - math.floor(math.log10(size)), 0)
     text = f"{value:,.{decimals}f}" if size >= 10_000 else f"{value:.{decimals}f}"
@@ -58,6 +58,11 @@ def value_text(value: Value | None, kind: Kind, beside: Sequence[Value] = ()) ->
     nearest = min(others, key=lambda other: abs(other - value), default=math.inf)
     digits = next((d for d in range(3, 17) if number(value, d) != number(nearest, d)), 17)
     return number(value, digits)
+
+
+def named(feature: str, value: str) -> str:
+    """`Income 169`, but `x2 = 5`, where the name would run into the number."""
+    return f"{feature}{' = ' if feature[-1:].isdigit() else ' '}{value}"
 
 
 def roundest(low: float, high: float) -> float:

@@ -3,14 +3,17 @@
 from mlflow_pseudo_odds.results.curve import Curve, Kind
 from mlflow_pseudo_odds.results.record import Value
 from mlflow_pseudo_odds.results.shapes import FLAT
-from mlflow_pseudo_odds.words.numbers import value_text
+from mlflow_pseudo_odds.words.numbers import named, value_text
 from mlflow_pseudo_odds.words.voice import Voice
 
 
 def condition(feature: str, kind: Kind, at_least: Value | None, levels: list[Value | None]) -> str:
     """`marker is 0 or more`, `job is Sales or Self`."""
     if at_least is not None:
-        return f"{feature} is {value_text(at_least, kind)} or {'later' if kind == 'datetime' else 'more'}"
+        return (
+            f"{feature} is {value_text(at_least, kind)} or "
+            f"{'later' if kind == 'datetime' else 'more'}"
+        )
     names = [value_text(level, kind) for level in levels]
     if len(names) > 3:
         names[2:] = [f"{len(names) - 2} other levels"]
@@ -27,7 +30,7 @@ def interaction(
 ) -> str:
     """`inside` and `outside` are the effects of going from the first of `values` to the second."""
     start, end = (value_text(value, curve.kind, curve.grid) for value in values)
-    move = f"{curve.feature} {end} instead of {start}"
+    move = f"{named(curve.feature, end)} instead of {start}"
     here, elsewhere = (voice.size(voice.scale.figure(effect)) for effect in (inside, outside))
     if inside * outside < 0 and min(abs(inside), abs(outside)) > voice.scale.threshold(FLAT):
         verbs = ("raises", "lowers") if inside > 0 else ("lowers", "raises")
@@ -36,4 +39,4 @@ def interaction(
             f"{move} {verbs[0]} {voice.subject} where {where} ({here}), and {verbs[1]} {them} "
             f"elsewhere ({elsewhere})."
         )
-    return f"{move} moves {voice.subject} {here} where {where}, and {elsewhere} elsewhere."
+    return f"{move} moves {voice.subject} by {here} where {where}, and by {elsewhere} elsewhere."

@@ -8,7 +8,7 @@ from mlflow_pseudo_odds.results import shapes
 from mlflow_pseudo_odds.results.curve import Curve, Flag, Output, Rectangle
 from mlflow_pseudo_odds.results.record import Value
 from mlflow_pseudo_odds.results.result import positions
-from mlflow_pseudo_odds.words.numbers import count, number, percent, value_text
+from mlflow_pseudo_odds.words.numbers import count, named, number, percent, value_text
 from mlflow_pseudo_odds.words.voice import Voice, sentence
 
 _DATE_STEPS = {365.25: "year", 30.4375: "month", 7: "week", 1: "day", 1 / 24: "hour"}
@@ -45,7 +45,7 @@ class Teller:
             here, further = np.log([output.odds_ratio, output.less_clipped_odds_ratio])
             if further * here > here**2:
                 stands = f"are at {'least' if here > 0 else 'most'} {voice.size(output.odds_ratio)}"
-        return f"With {self._name} {self._comparison()}, {voice.subject} {stands}."
+        return f"With {self._comparison()}, {voice.subject} {stands}."
 
     def turn(self, turn: shapes.Turn) -> str:
         curve, voice, top = self._curve, self._voice, self._curve.grid[turn.position]
@@ -55,7 +55,7 @@ class Teller:
         matters = abs(self._scale.effect(figure)) > self._scale.threshold(shapes.FLAT)
         reach = voice.verb("peak") if turn.is_peak else f"{voice.verb('are')} lowest"
         then = voice.verb("fall" if turn.is_peak else "rise")
-        place = f"{self._name} {self._text(top)}{size if matters else ''}"
+        place = f"{self._at(top)}{size if matters else ''}"
         return sentence(f"{voice.subject} {reach} at {place}, then {then}")
 
     def missing(self) -> str | None:
@@ -78,7 +78,7 @@ class Teller:
                 )
             case "views_differ":
                 return (
-                    f"{name} {self._comparison()} gives {voice.size(output.odds_ratio or 0)} in "
+                    f"{self._comparison()} gives {voice.size(output.odds_ratio or 0)} in "
                     f"rows near those values, but {voice.size(output.all_rows_odds_ratio or 0)} "
                     "over all rows."
                 )
@@ -109,7 +109,7 @@ class Teller:
             return []
         headline = [self.headline(), *self._probabilities()]
         if turn := shapes.turn(curve, output, scale):
-            return [self.turn(turn), self._arms(turn), *headline]
+            return [self.turn(turn), self.arms(turn), *headline]
         span, largest = (
             np.ptp(scale.effect(output.pseudo_odds)),
             shapes.largest_rectangle(output, scale),
@@ -126,7 +126,10 @@ class Teller:
         if not shapes.is_flat(output, self._scale):
             assert output.pseudo_odds is not None
             low, high = (voice.size(extreme(output.pseudo_odds)) for extreme in (min, max))
-            return f"{self._name} moves {voice.subject} erratically ({low} to {high}), with no clear direction."
+            return (
+                f"{self._name} moves {voice.subject} erratically ({low} to {high}), with no "
+                "clear direction."
+            )
         if (output.heterogeneity or 0) > self._scale.threshold(1.25) and not output.missing:
             return f"On average {self._name} hardly moves {voice.subject}, though single rows move."
         values = "The value of " if output.missing else ""
@@ -144,21 +147,20 @@ class Teller:
         output, scale = self._output, self._scale
         if scale.regression or "views_differ" in output.flags:
             return []
-        start, end = (
-            output.pdp[self._curve.grid.index(v)] for v in (output.from_value, output.to_value)
-        )  # type: ignore[arg-type]
+        start, end = (output.pdp[position] for position in self._headline_positions())
         if (end - start) * scale.effect(output.odds_ratio) < 0 or percent(start) == percent(end):
             return []
         return [f"Average predicted probability goes from {percent(start)} to {percent(end)}."]
 
-    def _arms(self, turn: shapes.Turn) -> str:
+    def arms(self, turn: shapes.Turn) -> str:
         effects, voice = self._scale.effect(self._output.pseudo_odds), self._voice
         left, top, right = (
             self._text(self._curve.grid[p]) for p in (turn.left, turn.position, turn.right)
         )
         up, down = np.diff(effects[[turn.left, turn.position, turn.right]])
         return sentence(
-            f"{voice.noun} {voice.moves(up)} from {left} to {top}, and {voice.moves(down)} from there to {right}"
+            f"{voice.noun} {voice.moves(up)} from {left} to {top}, and "
+            f"{voice.moves(down)} from there to {right}"
         )
 
     def _stretch(self, box: Rectangle, is_step: bool, lead: bool = True) -> str:
@@ -169,16 +171,16 @@ class Teller:
                 f"Most of the change is one step: {voice.noun} {moves} between {left} and {right}."
             )
         where = (
-            f"in one step between {self._name} {left} and"
+            f"in one step between {self._at(box.left)} and"
             if is_step
-            else f"from {self._name} {left} to"
+            else f"from {self._at(box.left)} to"
         )
         return sentence(f"{voice.subject} {moves} {where} {right}")
 
     def _per_step(self) -> list[str]:
         """The odds ratio over a round step that suits the feature."""
         curve, output = self._curve, self._output
-        distance = float(np.ptp(positions(curve.kind, [output.from_value, output.to_value])))  # type: ignore[list-item]
+        distance = float(np.ptp(positions(curve.kind, curve.grid)[self._headline_positions()]))
         if curve.kind == "datetime":
             step, words = next(
                 ((s, w) for s, w in _DATE_STEPS.items() if s <= distance), (distance, "")
@@ -189,7 +191,10 @@ class Teller:
         if math.isclose(step, distance):
             return []
         figure = self._scale.figure(self._scale.effect(output.odds_ratio) * step / distance)
-        return [f"Over that range, that averages {self._voice.size(figure)} per {words}."]
+        voice = self._voice
+        return [
+            f"Between those values {voice.noun} {voice.verb('move')} {voice.size(figure)} per {words}, on average."
+        ]
 
     def _groups_differ(self) -> str:
         gap, voice = shapes.group_gap(self._curve, self._output, self._scale), self._voice
@@ -197,7 +202,7 @@ class Teller:
         low, high = (voice.size(self._scale.figure(change)) for change in gap.changes)
         low_group, high_group = (value_text(g.group, "categorical") for g in (gap.low, gap.high))
         return (
-            f"Groups differ: {self._name} {self._text(gap.end)} instead of {self._text(gap.start)} "
+            f"Groups differ: {self._at(gap.end)} instead of {self._text(gap.start)} "
             f"gives {high} where {self._by} is {high_group}, but {low} where it is {low_group}."
         )
 
@@ -212,14 +217,21 @@ class Teller:
         if percent(shares[low]) == percent(shares[high]):
             return f"{self._name} hardly moves the share predicted as {event}."
         return (
-            f"With {self._name} {self._text(values[high])} instead of {self._text(values[low])}, the "
-            f"share predicted as {event} goes from {percent(shares[low])} to {percent(shares[high])}."
+            f"With {self._at(values[high])} instead of "
+            f"{self._text(values[low])}, the "
+            f"share predicted as {event} goes from {percent(shares[low])} to "
+            f"{percent(shares[high])}."
         )
 
+    def _headline_positions(self) -> list[int]:
+        values = (self._output.from_value, self._output.to_value)
+        return [self._curve.grid.index(value) for value in values if value is not None]
+
     def _comparison(self) -> str:
-        return (
-            f"{self._text(self._output.to_value)} instead of {self._text(self._output.from_value)}"
-        )
+        return f"{self._at(self._output.to_value)} instead of {self._text(self._output.from_value)}"
+
+    def _at(self, value: Value | None) -> str:
+        return named(self._name, self._text(value))
 
     def _text(self, value: Value | None) -> str:
         return value_text(value, self._curve.kind, self._curve.grid)

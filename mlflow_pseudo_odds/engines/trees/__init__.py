@@ -1,10 +1,21 @@
 """The engine for tree ensembles. Numba and treelite load only when it runs."""
 
+import copy
 from typing import Any
 
 from mlflow_pseudo_odds.models.pipelines import library, sklearn_name
 
 _FORESTS = ("RandomForest", "ExtraTrees", "GradientBoosting")
+
+
+def inner_steps(model: Any) -> tuple[list[Any], Any]:
+    """Histogram boosting encodes its category columns itself: that step, and the bare trees."""
+    encoder = getattr(model, "_preprocessor", None)
+    if encoder is None:
+        return [], model
+    bare = copy.copy(model)
+    bare._preprocessor = None
+    return [encoder], bare
 
 
 def tree_count(model: Any) -> int:

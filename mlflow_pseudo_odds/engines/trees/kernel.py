@@ -125,7 +125,7 @@ def walk(
                         at = node.left if left else node.right
                     edges, sign = (slots ^ slots << _ONE) & all_slots[piece], 1.0
                     while edges:
-                        slot = starts[piece] + trailing_zeros(edges)
+                        slot = starts[piece] + trailing_zeros(edges)  # type: ignore[call-arg]
                         for value in range(leaves.shape[1]):
                             change = leaves[at, value] - leaves[own, value]
                             scores[r, slot, output + value] += sign * change

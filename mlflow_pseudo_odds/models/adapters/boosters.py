@@ -24,7 +24,7 @@ def xgboost(model: Any, params: dict[str, Any]) -> Adapter:
     booster = model if is_booster else model.get_booster()
     objective = json.loads(booster.save_config())["learner"]["objective"]["name"]
     # The other parameters only choose the form of the output.
-    trees = (
+    trees: dict[str, Any] = (
         {"iteration_range": tuple(params["iteration_range"])} if "iteration_range" in params else {}
     )
 
@@ -98,7 +98,7 @@ def lightgbm(model: Any) -> Adapter:
 
 
 def _lightgbm_categories(booster: Any, frame: pd.DataFrame) -> Levels:
-    """LightGBM keeps the levels of its category columns in order, but not which columns they are."""
+    """LightGBM keeps its category columns' levels in order, but not which columns they are."""
     declared = booster.params.get("categorical_column") or booster.params.get("categorical_feature")
     positions = {int(p) for p in declared or [] if str(p).isdigit()}
     labelled = [name for name, column in frame.items() if column.dtype.kind == "O"]

@@ -1,0 +1,107 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.svm import LinearSVC
+from support import coin_flips, explain_log_odds, loans, numbers, output, pipeline
+from xgboost import XGBClassifier
+
+from mlflow_pseudo_odds import PseudoOddsError, explain
+
+X = numbers(2000)
+y = coin_flips(X.a + X.b - X.c)
+
+
+def changes(result):
+    return {each["feature"]: each for each in result.to_dict()["baseline"]["changes"]}
+
+
+def test_a_model_against_itself_changes_nothing():
+    data, bad = loans()
+    model = pipeline(XGBClassifier(n_estimators=10)).fit(data, bad)
+    result = explain(model, data, bad, baseline=model)
+    assert result.metrics["pseudo_odds/max_baseline_change"] == 1
+    assert not any(each["direction_changed"] for each in changes(result).values())
+    assert (
+        output(result, "debt")["baseline"]["pseudo_odds"] == output(result, "debt")["pseudo_odds"]
+    )
+    assert "baseline" not in [finding["kind"] for finding in result.findings]
+
+
+def test_another_flavor_with_other_columns_is_measured_out_to_the_extremes():
+    new, old = (
+        LogisticRegression().fit(X[["a", "b"]], y),
+        LogisticRegression().fit(X[["c", "a"]], y),
+    )
+    result = explain(new, X, baseline=old)
+    reach = (X - X.quantile(0.5, interpolation="lower")).abs().max()
+    gaps = {"a": new.coef_[0, 0] - old.coef_[0, 1], "b": new.coef_[0, 1], "c": old.coef_[0, 0]}
+    assert {name: each["gap"] for name, each in changes(result).items()} == pytest.approx(
+        {name: np.exp(abs(gap) * reach[name]) for name, gap in gaps.items()}
+    )
+    assert [result.to_dict()["baseline"][key] for key in ("added", "dropped")] == [["b"], ["c"]]
+    assert set(result) == {"a", "b"}
+    assert "tail" in changes(result)["b"]["place"]
+
+
+def test_a_change_of_direction_is_told_for_values_and_for_missing():
+    data = pd.DataFrame({"a": [0, 1] * 50, "b": [0, 0, 1, np.nan] * 25})
+    result = explain_log_odds(
+        lambda r: 2.0 * r.a + r.b.fillna(3), data, baseline=lambda r: -1.0 * r.a + r.b.fillna(-1)
+    )
+    assert [(c["direction_changed"], c["place"]) for c in changes(result).values()] == [
+        (True, "missing"),
+        (True, "1"),
+    ]
+    assert [c["gap"] for c in changes(result).values()] == pytest.approx(np.exp([4, 3]))
+    assert [finding["feature"] for finding in result.findings[:2]] == ["b", "a"]
+
+
+def test_classes_are_matched_by_name_not_by_column():
+    model = LogisticRegression().fit(X, pd.cut(X.a + X.b, 3, labels=list("xyz")))
+    result = explain(
+        model,
+        X,
+        baseline=lambda rows: pd.DataFrame(model.predict_proba(rows), columns=list("xyz")).iloc[
+            :, ::-1
+        ],
+    )
+    assert result.metrics["pseudo_odds/max_baseline_change"] == pytest.approx(1)
+
+
+def test_a_regression_s_gap_is_in_its_units():
+    data = X.assign(a=(X.a > 0) * 1)
+    result = explain(
+        LinearRegression().fit(data, 30 * data.a), data, baseline=lambda rows: 18.0 * rows.a
+    )
+    assert result.metrics["pseudo_odds/max_baseline_change"] == pytest.approx(12)
+
+
+def test_a_baseline_on_another_scale_must_say_so():
+    def probability(rows):
+        return expit(rows.a)
+
+    with pytest.raises(PseudoOddsError, match="baseline_options"):
+        explain_log_odds(lambda rows: rows.a, X, baseline=probability)
+    result = explain_log_odds(
+        lambda rows: rows.a,
+        X,
+        baseline=probability,
+        baseline_options={"output_scale": "probability"},
+    )
+    assert result.metrics["pseudo_odds/max_baseline_change"] == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("baseline", "message"),
+    [
+        (LinearSVC().fit(X, y), "gives only labels"),
+        (LinearRegression().fit(X, y), "is a regression"),
+        (LogisticRegression().fit(X, np.where(y, "bad", "good")), "baseline"),
+        (LogisticRegression().fit(X.assign(d=1), y), "needs the column 'd'"),
+    ],
+)
+def test_a_baseline_that_cannot_be_compared_is_refused(baseline, message):
+    with pytest.raises(PseudoOddsError, match=message):
+        explain(LogisticRegression().fit(X, y), X, baseline=baseline)

@@ -1,0 +1,178 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.svm import LinearSVC
+from support import explain_log_odds
+
+from mlflow_pseudo_odds import PseudoOddsError, explain
+
+ROWS = np.arange(3000)
+X = pd.DataFrame(
+    {
+        "income": ROWS % 30 * 10,
+        "amount": np.random.default_rng(0).random(3000),
+        "records": ROWS % 7 == 0,
+        "region": np.where(ROWS < 3, "tiny island", np.array(["north", "south", "west"])[ROWS % 3]),
+        "id": ROWS,
+    }
+)
+
+
+def breaches(model, features, **options):
+    result = explain_log_odds(model, X, policy={"features": features}, pairs=0, **options)
+    found = result.to_dict()["policy"]["breaches"]
+    assert result.metrics["pseudo_odds/policy_violations"] == len(found)
+    assert result.passed == (not found)
+    assert [f["message"] for f in result.findings if f["kind"] == "policy"] == [
+        b["message"] for b in found
+    ]
+    return found
+
+
+def bump(rows):
+    return np.interp(rows.income, [0, 150, 210, 290], [1, 0, np.log(1.4), -1])
+
+
+def test_a_reversal_is_given_with_its_place_and_size():
+    (breach,) = breaches(bump, {"income": {"monotone": "decreasing"}})
+    assert "rise x1.40 from income 150 to 210" in breach["message"]
+    assert (breach["rule"], breach["size"]) == ("monotone", pytest.approx(1.4))
+
+
+def test_the_tolerance_is_in_log_odds_and_on_the_whole_reversal():
+    assert breaches(bump, {"income": {"monotone": "decreasing", "tolerance": 0.33}})
+    assert not breaches(bump, {"income": {"monotone": "decreasing", "tolerance": 0.34}})
+    assert not breaches(
+        lambda rows: rows.income / 99, {"income": {"monotone": "increasing", "tolerance": 0}}
+    )
+    assert breaches(lambda rows: rows.income / 99, {"income": {"monotone": "decreasing"}})
+
+
+def test_rows_may_reverse_while_the_average_does_not():
+    def model(rows):
+        return rows.income / 100 * np.where(rows.records, 1, -1)
+
+    def rule(share):
+        return {"income": {"monotone": "decreasing", "max_row_share": share}}
+
+    (breach,) = breaches(model, rule(0.1), pdp_rows=None)
+    assert (breach["rule"], breach["size"]) == ("max_row_share", pytest.approx(X.records.mean()))
+    assert not breaches(model, rule(0.15), pdp_rows=None)
+
+
+def test_a_reversal_beyond_the_grid_is_caught_and_the_extreme_not_named():
+    (breach,) = breaches(
+        lambda r: -r.amount + np.log(20) * (r.amount > 0.9993),
+        {"amount": {"monotone": "decreasing"}},
+        max_rows=300,
+    )
+    assert breach["size"] == pytest.approx(20, rel=0.01)
+    assert "tail above" in breach["message"]
+    assert "0.999" not in breach["message"]
+
+
+def test_a_span_covers_rare_levels_without_naming_them():
+    def model(rows):
+        return np.log(2) * (rows.region == "tiny island")
+
+    (breach,) = breaches(model, {"region": {"max_odds_span": 1.25}})
+    assert breach["size"] == pytest.approx(2)
+    assert "a rare level" in breach["message"]
+    assert not breaches(model, {"region": {"max_odds_span": 2}})
+
+
+@pytest.mark.parametrize(("ratio", "limit"), [(1.9, 2), (2, None), (8, None), (8.1, 8)])
+def test_bounds_on_the_odds_ratio_are_inclusive(ratio, limit):
+    found = breaches(
+        lambda rows: np.log(ratio) * rows.records, {"records": {"odds_ratio": {"min": 2, "max": 8}}}
+    )
+    assert [breach["limit"] for breach in found] == ([limit] if limit else [])
+
+
+def test_a_cap_on_the_change_from_the_baseline():
+    def verdict(cap):
+        policy = {"max_baseline_change": cap}
+        return explain_log_odds(
+            lambda r: 2.0 * r.records,
+            X,
+            baseline=lambda r: 2.5 * r.records,
+            policy=policy,
+            max_rows=500,
+        ).to_dict()["policy"]
+
+    assert verdict(1.65)["passed"]
+    assert [(b["feature"], round(b["size"], 3)) for b in verdict(1.64)["breaches"]] == [
+        ("records", 1.649)
+    ]
+    assert "500 of 3,000 rows" in verdict(2)["coverage"]
+
+
+def test_a_regression_s_rules_are_in_its_own_units():
+    rules = {
+        "income": {"monotone": "decreasing", "tolerance": 300, "max_effect_span": 1999},
+        "records": {"effect": {"min": -50}},
+    }
+    result = explain(
+        lambda rows: 1000 * bump(rows) - 60 * rows.records,
+        X,
+        output_scale="value",
+        policy={"features": rules},
+    )
+    found = {each["rule"]: each["size"] for each in result.to_dict()["policy"]["breaches"]}
+    assert found == pytest.approx(
+        {"monotone": 1000 * np.log(1.4), "max_effect_span": 2000, "effect": -60}
+    )
+
+
+def test_the_rules_of_a_multiclass_model_are_about_its_target_class():
+    model, rules = (
+        LogisticRegression().fit(X[["amount"]], pd.cut(X.amount, 3, labels=list("xyz"))),
+        {"amount": {"monotone": "increasing"}},
+    )
+    assert [
+        explain(model, X, policy={"target_class": label, "features": rules}).passed
+        for label in "xz"
+    ] == [False, True]
+    with pytest.raises(PseudoOddsError, match="target_class"):
+        explain(model, X, policy={"features": rules})
+
+
+@pytest.mark.parametrize(
+    ("policy", "message"),
+    [
+        ("features: {incom: {monotone: decreasing}}", "Did you mean 'income'"),
+        ("features: {income: {monotonic: decreasing}}", "Did you mean 'monotone'"),
+        ("feature: {income: {monotone: decreasing}}", "Did you mean 'features'"),
+        ("features: {income: {monotone: down}}", "'increasing' or 'decreasing'"),
+        ("features: {income: {tolerance: 0.1}}", "Add monotone"),
+        ("features: {income: {}}", "no rule"),
+        ("", "no rule"),
+        ("features: {income: [", "Cannot read"),
+        ("features:\n  income: {max_odds_span: 2}\n  income: {max_odds_span: 3}", "given twice"),
+        ("features: {id: {max_odds_span: 2}}", "skipped"),
+        ("features: {region: {odds_ratio: {max: 2}}}", "no direction"),
+        ("features: {region: {monotone: increasing}}", "no order"),
+        ("features: {income: {max_effect_span: 2}}", "Use max_odds_span"),
+        ("max_baseline_change: 1.5", "no baseline"),
+        ("target_class: 0\nfeatures: {income: {max_odds_span: 2}}", "must be an explained class"),
+    ],
+)
+def test_a_rule_that_cannot_be_checked_is_an_error_before_any_work(tmp_path, policy, message):
+    def model(rows):
+        assert len(rows) <= len(X)
+        return bump(rows)
+
+    (tmp_path / "policy.yaml").write_text(policy)
+    with pytest.raises(PseudoOddsError, match=message):
+        explain_log_odds(model, X, policy=tmp_path / "policy.yaml")
+
+
+@pytest.mark.filterwarnings("ignore:The model gives only labels")
+def test_a_model_without_odds_never_passes():
+    with pytest.raises(PseudoOddsError, match="only labels"):
+        explain(
+            LinearSVC().fit(X[["amount"]], X.amount > 0.5),
+            X,
+            policy={"features": {"amount": {"max_odds_span": 9}}},
+        )

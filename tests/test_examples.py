@@ -1,0 +1,40 @@
+import runpy
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+@pytest.fixture
+def run(store, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
+    def run_example(name):
+        variables = runpy.run_path(str(EXAMPLES / name))
+        return variables, capsys.readouterr().out
+
+    return run_example
+
+
+def test_wages_rise_with_education(run):
+    variables, printed = run("wages.py")
+    assert "With education 5. Advanced Degree instead of 1. < HS Grad" in printed
+    assert variables["result"].metrics["pseudo_odds/odds_ratio/education"] > 5
+
+
+def test_women_were_likelier_to_survive_the_titanic(run, tmp_path):
+    variables, _ = run("titanic.py")
+    female, male = variables["result"]["sex"].to_frame().pdp
+    assert 0.35 < female - male < 0.6
+    assert {path.name for path in tmp_path.glob("*.png")} == {
+        "sex.png",
+        "sex_centered.png",
+        "age.png",
+    }
+
+
+def test_the_champion_passes_and_the_challenger_fails(run):
+    _, printed = run("review.py")
+    assert "The champion passed." in printed
+    assert "The challenger failed." in printed
