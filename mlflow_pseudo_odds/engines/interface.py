@@ -25,7 +25,7 @@ class Sweep:
     shared: int
     """The first so many values are tried in every row. Rows pick from the others."""
     picked: int = 0
-    """How many values each row picks: at most two."""
+    """How many values each row picks: none, or two."""
 
 
 @dataclass(frozen=True)

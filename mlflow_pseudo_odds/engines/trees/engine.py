@@ -1,7 +1,7 @@
 """Laying sweeps out for the compiled walk, and running it on threads."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,8 +14,7 @@ from mlflow_pseudo_odds.engines.trees import kernel
 from mlflow_pseudo_odds.engines.trees.forest import import_forest
 from mlflow_pseudo_odds.engines.workers import Workers
 
-PIECE = 62  # shared slots in one mask, which leaves two bits for a row's picks
-TASK_ROWS = 8 * kernel.BLOCK
+TASK_ROWS = 4 * kernel.BLOCK
 
 
 @dataclass(frozen=True)
@@ -33,52 +32,42 @@ class _Pass:
     """One walk over the trees, for pieces that share no column."""
 
     pieces: list[_Piece]
-    arguments: tuple[NDArray[Any], ...]
+    layout: tuple[NDArray[Any], ...]
 
 
 class TreeEngine:
     name: EngineName = "trees"
 
     def __init__(self, encoder: Encoder, model: Any, as_value: bool, workers: Workers) -> None:
-        self._encoder, self._forest, self._workers = encoder, import_forest(model), workers
+        self._encoder, self._workers = encoder, workers
+        self._forest = import_forest(model, encoder.width)
         self._exponentiate = as_value and self._forest.postprocessor == "exponential"
-        self.width = 4 * encoder.width
+        self.width = encoder.width
 
     def prepare(self, sweeps: Sequence[Sweep]) -> Scorer:
+        forest = self._forest
         encoded = [
-            EncodedSweep(
-                sweep.columns, self._forest.as_seen(sweep.values), sweep.shared, sweep.picked
-            )
-            for sweep in self._encoder.sweeps(sweeps)
+            replace(s, values=forest.as_seen(s.values)) for s in self._encoder.sweeps(sweeps)
         ]
         starts = np.cumsum([0, *(sweep.shared + sweep.picked for sweep in encoded)]).tolist()
-        pieces = []
-        for position, sweep in enumerate(encoded):
-            for first in range(0, sweep.shared, PIECE):
-                shared = range(first, min(first + PIECE, sweep.shared))
-                picked = sweep.picked if shared.stop == sweep.shared else 0
-                pieces.append(_Piece(position, shared, picked, starts[position] + first))
-        passes = [
-            self._lay_out([pieces[position] for position in layer], encoded)
-            for layer in layers(encoded[piece.sweep].columns.tolist() for piece in pieces)
-        ]
+        passes = self._passes(encoded, starts)
+        trees = (forest.nodes, forest.members, forest.leaves, forest.roots, forest.first_output)
 
         def score(rows: pd.DataFrame, picks: Sequence[Picks]) -> Scores:
-            forest, matrix = self._forest, self._encoder.rows(rows)
+            matrix = self._encoder.rows(rows)
             unchanged = np.empty((len(rows), len(forest.base)))
             scores = np.empty((len(rows), starts[-1], len(forest.base)))
-            trees = (forest.nodes, forest.members, forest.leaves, forest.roots, forest.first_output)
 
             def run(part: slice) -> None:
-                values = np.repeat(forest.as_seen(matrix[part])[:, :, None], 3, axis=2)
-                scores[part] = 0
+                values = np.zeros((len(unchanged[part]), self.width + 1, 3))
+                values[:, :-1, 0] = forest.as_seen(matrix[part])
                 for each in passes:
                     for piece in each.pieces:
-                        sweep, positions = encoded[piece.sweep], picks[piece.sweep].positions
-                        for pick in range(piece.picked):
-                            values[:, sweep.columns, 1 + pick] = sweep.values[positions[part, pick]]
+                        if piece.picked:
+                            sweep, chosen = encoded[piece.sweep], picks[piece.sweep].positions[part]
+                            values[:, sweep.columns, 1:] = sweep.values[chosen].swapaxes(1, 2)
                     unchanged[part] = forest.base
-                    kernel.walk(*trees, *each.arguments, values, unchanged[part], scores[part])
+                    kernel.walk(*trees, *each.layout, values, unchanged[part], scores[part])
                 if self._exponentiate:
                     unchanged[part], scores[part] = np.exp(unchanged[part]), np.exp(scores[part])
 
@@ -88,16 +77,27 @@ class TreeEngine:
 
         return score
 
+    def _passes(self, sweeps: list[EncodedSweep], starts: list[int]) -> list[_Pass]:
+        pieces = []
+        for position, sweep in enumerate(sweeps):
+            for first in range(0, sweep.shared, kernel.SHARED):
+                shared = range(first, min(first + kernel.SHARED, sweep.shared))
+                picked = sweep.picked if shared.stop == sweep.shared else 0
+                pieces.append(_Piece(position, shared, picked, starts[position] + first))
+        return self._workers.map(
+            lambda layer: self._lay_out([pieces[position] for position in layer], sweeps),
+            layers(sweeps[piece.sweep].columns.tolist() for piece in pieces),
+        )
+
     def _lay_out(self, pieces: list[_Piece], sweeps: list[EncodedSweep]) -> _Pass:
-        owners = np.full(self._encoder.width, -1, np.int32)
-        values = np.zeros((self._encoder.width, PIECE))
+        owners = np.full(self.width + 1, len(pieces), np.uint16)
+        values, records, edges = np.zeros((self.width + 1, kernel.SHARED)), [], 0
         for position, piece in enumerate(pieces):
-            sweep = sweeps[piece.sweep]
+            sweep, shared = sweeps[piece.sweep], len(piece.shared)
             owners[sweep.columns] = position
-            values[sweep.columns, : len(piece.shared)] = sweep.values[piece.shared].T
-        counts = np.array([len(piece.shared) for piece in pieces], np.uint64)
-        sizes = np.array([len(piece.shared) + piece.picked for piece in pieces], np.uint64)
-        starts = np.array([piece.start for piece in pieces], np.uint64)
-        forest = self._forest
-        masks = kernel.shared_going_left(forest.nodes, forest.members, owners, counts, values)
-        return _Pass(pieces, (owners, masks, counts, sizes, starts))
+            values[sweep.columns, :shared] = sweep.values[piece.shared].T
+            records.append((shared, 2 ** (shared + piece.picked) - 1, edges, piece.start))
+            edges += shared + 3  # one more for the end of the last run, and the two picks
+        table, forest = np.array([*records, (0, 0, edges, 0)], kernel.PIECE), self._forest
+        masks = kernel.shared_masks(forest.nodes, forest.members, owners, table, values)
+        return _Pass(pieces, (owners, masks, table))

@@ -12,16 +12,18 @@ from numpy.typing import NDArray
 from mlflow_pseudo_odds.engines.interface import Floats, Unsupported
 from mlflow_pseudo_odds.models.pipelines import library, sklearn_name
 
-# A row goes left if its value is at most `threshold`. At a split on levels, it goes left if its
-# code is marked in the forest's `members`, from position `levels` on; `threshold` is their count.
+# A value goes to `children[1]` if it passes the node's test, else to `children[0]`. On a number,
+# the test is `value * sign <= threshold`, which missing fails. On levels, a code passes if it is
+# marked in the forest's `members`, of which the node has `threshold` from position `levels` on;
+# missing passes if `sign` is negative. A leaf is its own child, and tests a spare last column.
 NODE = np.dtype(
     [
         ("threshold", "f8"),
-        ("left", "u4"),
-        ("right", "u4"),
-        ("column", "i4"),  # -1 at a leaf
+        ("children", "u4", 2),
+        ("column", "u4"),
         ("levels", "i4"),  # -1 at a split on a number
-        ("missing_left", "?"),
+        ("sign", "f4"),
+        ("is_leaf", "?"),
     ],
     align=True,
 )
@@ -33,7 +35,7 @@ class Forest:
     nodes: NDArray[Any]
     members: NDArray[np.bool_]
     leaves: Floats
-    """(node, value): one value, or a value for each class."""
+    """(value, node): one value, or one for each class."""
     roots: NDArray[np.uint32]
     first_output: NDArray[np.uint32]
     """The output that each tree adds its first value to."""
@@ -43,81 +45,92 @@ class Forest:
     """Gives the values that the library compares with its thresholds."""
 
 
-def import_forest(model: Any) -> Forest:
-    imported = _treelite_model(model)
-    header = imported.get_header_accessor().get_field
-    if header("num_target")[0] != 1:
-        raise Unsupported("the trees have several targets")
-    trees = [imported.get_tree_accessor(t).get_field for t in range(imported.num_tree)]
+class _Fields:
+    """treelite's arrays, with all the trees end to end."""
 
-    def field(name: str) -> NDArray[Any]:
-        return np.concatenate([tree(name) for tree in trees])
+    def __init__(self, imported: Any) -> None:
+        self.header = imported.get_header_accessor().get_field
+        self.trees = [imported.get_tree_accessor(t).get_field for t in range(imported.num_tree)]
+        self.sizes = np.array([len(tree("cleft")) for tree in self.trees])
+        self.roots = np.cumsum(self.sizes) - self.sizes
 
-    sizes = np.array([len(tree("cleft")) for tree in trees])
-    roots = np.cumsum(sizes) - sizes
-    left, right, operator = field("cleft"), field("cright"), field("cmp")
-    is_leaf, on_levels = left < 0, field("node_type") == _ON_LEVELS
-    if not np.isin(operator[~is_leaf & ~on_levels], [_LESS, _LESS_OR_EQUAL]).all():
-        raise Unsupported("the trees use an unknown comparison")
-    threshold = field("threshold").astype(float)
-    nodes = np.zeros(len(left), NODE)
-    nodes["threshold"] = np.where(operator == _LESS, np.nextafter(threshold, -np.inf), threshold)
-    nodes["left"], nodes["right"] = left + np.repeat(roots, sizes), right + np.repeat(roots, sizes)
-    nodes["column"] = np.where(is_leaf, -1, field("split_index"))
-    nodes["missing_left"] = field("default_left")
-    nodes["levels"] = -1
-    members = _mark_levels(nodes, np.flatnonzero(on_levels), trees, roots)
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        return np.concatenate([tree(name) for tree in self.trees])
 
-    width, base = header("leaf_vector_shape")[1], header("base_scores").astype(float)
-    leaves = field("leaf_value").astype(float)[:, None]
-    if width > 1:
-        lengths = np.array([len(tree("leaf_vector")) for tree in trees])
-        begin = field("leaf_vector_begin").astype(np.intp) + np.repeat(
-            np.cumsum(lengths) - lengths, sizes
-        )
-        leaves = field("leaf_vector").astype(float)[
-            np.where(is_leaf, begin, 0)[:, None] + np.arange(width)
-        ]
+    def positions(self, name: str, lengths: NDArray[np.intp]) -> NDArray[np.intp]:
+        """A field of positions in each tree's own array of so many entries, in the joined one."""
+        return self[name].astype(np.intp) + np.repeat(np.cumsum(lengths) - lengths, self.sizes)
+
+    def lengths(self, name: str) -> NDArray[np.intp]:
+        return np.array([len(tree(name)) for tree in self.trees])
+
+
+def import_forest(model: Any, columns: int) -> Forest:
+    fields = _Fields(_treelite_model(model))
+    if fields.header("num_target")[0] != 1 or fields.header("num_feature")[0] != columns:
+        raise Unsupported("the trees have several targets, or other columns than expected")
+    nodes, members = _nodes(fields, columns)
+    width, base = fields.header("leaf_vector_shape")[1], fields.header("base_scores").astype(float)
+    if width == 1:
+        leaves = fields["leaf_value"][None]
+    else:
+        first = fields.positions("leaf_vector_begin", fields.lengths("leaf_vector"))
+        leaves = fields["leaf_vector"][first * nodes["is_leaf"] + np.arange(width)[:, None]]
     if width == 2 and library(model) == "sklearn":  # the second class's share says it all
-        leaves, base = leaves[:, 1:], base[1:]
-    if header("average_tree_output")[0]:
-        leaves = leaves / (len(trees) * leaves.shape[1] / len(base))
+        leaves, base = leaves[1:], base[1:]
+    voters = (
+        len(fields.trees) * len(leaves) / len(base)
+        if fields.header("average_tree_output")[0]
+        else 1
+    )
     return Forest(
         nodes=nodes,
         members=members,
-        leaves=np.ascontiguousarray(leaves),
-        roots=roots.astype(np.uint32),
-        first_output=header("class_id").clip(0).astype(np.uint32),
+        leaves=np.ascontiguousarray(leaves, float) / voters,
+        roots=fields.roots.astype(np.uint32),
+        first_output=fields.header("class_id").clip(0).astype(np.uint32),
         base=base,
-        postprocessor=header("postprocessor"),
+        postprocessor=fields.header("postprocessor"),
         as_seen=_as_seen(model),
     )
 
 
+def _nodes(fields: _Fields, columns: int) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+    kind, operator, missing_left = fields["node_type"], fields["cmp"], fields["default_left"] == 1
+    is_leaf, on_levels = kind == 0, np.flatnonzero(kind == _ON_LEVELS)
+    if not np.isin(operator[kind == 1], [_LESS, _LESS_OR_EQUAL]).all():
+        raise Unsupported("the trees use an unknown comparison")
+    highest_left = fields["threshold"].astype(float)
+    highest_left = np.where(operator == _LESS, np.nextafter(highest_left, -np.inf), highest_left)
+    # Missing fails every test, so where it goes left, the test is for going right.
+    lowest_right = np.where(highest_left == np.inf, np.nan, np.nextafter(highest_left, np.inf))
+    passes_right = missing_left.copy()
+
+    nodes, members = np.zeros(len(kind), NODE), np.zeros(0, bool)
+    nodes["threshold"] = np.where(missing_left, -lowest_right, highest_left)
+    nodes["sign"], nodes["levels"] = np.where(missing_left, -1, 1), -1
+    if len(on_levels):
+        passes_right[on_levels] = fields["category_list_right_child"][on_levels]
+        nodes["sign"][on_levels] = np.where((passes_right != missing_left)[on_levels], -1, 1)
+        members = _mark_levels(fields, nodes, on_levels)
+    left, right = (fields.positions(name, fields.sizes) for name in ("cleft", "cright"))
+    children = np.where(passes_right, [left, right], [right, left])
+    nodes["children"] = np.where(is_leaf, np.arange(len(kind)), children).T
+    nodes["column"], nodes["is_leaf"] = np.where(is_leaf, columns, fields["split_index"]), is_leaf
+    return nodes, members
+
+
 def _mark_levels(
-    nodes: NDArray[Any], splits: NDArray[np.intp], trees: list[Any], roots: NDArray[np.intp]
+    fields: _Fields, nodes: NDArray[Any], splits: NDArray[np.intp]
 ) -> NDArray[np.bool_]:
-    """Rewrite the splits on levels so that the listed ones go left, and tabulate those."""
-    tables, size = [np.zeros(0, bool)], 0
-    owners = np.searchsorted(roots, splits, side="right") - 1
-    for owner in np.unique(owners):
-        tree, own = trees[owner], splits[owners == owner]
-        local, codes = own - roots[owner], tree("category_list")
-        begin, end = tree("category_list_begin")[local], tree("category_list_end")[local]
-        count = int(codes.max(initial=0)) + 1
-        table = np.zeros((len(own), count), bool)
-        for row, span in enumerate(map(slice, begin, end)):
-            table[row, codes[span]] = True
-        nodes["levels"][own], nodes["threshold"][own] = size + count * np.arange(len(own)), count
-        swapped = own[tree("category_list_right_child")[local] == 1]
-        nodes["left"][swapped], nodes["right"][swapped] = (
-            nodes["right"][swapped],
-            nodes["left"][swapped],
-        )
-        nodes["missing_left"][swapped] ^= True
-        tables.append(table.ravel())
-        size += table.size
-    return np.concatenate(tables)
+    codes, lengths = fields["category_list"], fields.lengths("category_list")
+    begin, end = (fields.positions(f"category_list_{e}", lengths)[splits] for e in ("begin", "end"))
+    members = np.zeros((len(splits), int(codes.max(initial=0)) + 1), bool)
+    for marks, span in zip(members, map(slice, begin, end), strict=True):
+        marks[codes[span]] = True
+    nodes["levels"][splits] = members.shape[1] * np.arange(len(splits))
+    nodes["threshold"][splits] = members.shape[1]
+    return members.ravel()
 
 
 def _treelite_model(model: Any) -> Any:

@@ -1,9 +1,13 @@
 """The compiled walk.
 
 A row's own path through a tree is walked once. Only a feature that is split on along that path
-can change the leaf. At each such split, the other branch is followed with a bit mask of the slots
-that go there, and never deviates in a second feature. The change of leaf is added at the edges of
-each run of bits, and a running sum turns the edges into scores.
+can change the leaf. At each such split, a *detour* follows the other branch with a bit mask of
+the slots that go there, and never deviates in a second feature. Its change of leaf is added at the
+edges of each run of bits, and a running sum turns the edges into scores.
+
+A block of rows advances one level at a time, through queues that are filled without branching:
+the processor cannot predict a tree's turns, but it can overlap the steps of many rows. Indexes
+are unsigned, which spares Numba's check for negative ones.
 """
 
 from collections.abc import Callable
@@ -11,10 +15,17 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.cpython.unsafe import numbers
 
-BLOCK = 48  # rows that go through a tree together, while its nodes are in the cache
-_NONE, _ONE = np.uint64(0), np.uint64(1)
+BLOCK = 64  # rows that go through a tree together
+SHARED = 61  # slots in a mask, below two bits for a row's picks and one for the last edge
+
+DETOUR = np.dtype([("slots", "u8"), ("node", "u4"), ("row", "u2"), ("piece", "u2")])
+PIECE = np.dtype([("shared", "u8"), ("slots", "u8"), ("edges", "u8"), ("scores", "u8")])
+
+_lowest_bit: Any = numbers.trailing_zeros
+_u64: Any = np.uint64
+_0, _1, _2, _BLOCK = _u64(0), _u64(1), _u64(2), _u64(BLOCK)
 
 
 def _compiled(function: Callable[..., Any]) -> Any:
@@ -24,34 +35,142 @@ def _compiled(function: Callable[..., Any]) -> Any:
         return numba.njit(function, nogil=True)
 
 
-@numba.njit(inline="always")
-def _goes_left(node: Any, value: float, members: Any) -> Any:
+# Steps allocate nothing, so they need no reference counts, which would cost more than they do.
+_step = numba.njit(_nrt=False, forceinline=True)
+
+
+@_step
+def _branch(node: Any, value: float, members: Any) -> Any:
+    """1 if the value passes the node's test, else 0."""
     if node.levels < 0:
-        return (value <= node.threshold) | ((value != value) & node.missing_left)
+        return _u64(value * node.sign <= node.threshold)
     if value != value:
-        return node.missing_left
-    return value >= 0 and value < node.threshold and members[node.levels + np.int64(value)]
+        return _u64(node.sign < 0)
+    return _u64(0 <= value < node.threshold and members[node.levels + np.int64(value)])
 
 
-@numba.njit(inline="always")
-def _picks_going_left(node: Any, row: Any, members: Any) -> Any:
-    first = np.uint64(_goes_left(node, row[node.column, 1], members))
-    return first | np.uint64(_goes_left(node, row[node.column, 2], members)) << _ONE
+@_step
+def _passing(node: Any, mask: Any, piece: Any, rows: Any, row: Any, members: Any) -> Any:
+    """The slots that pass: the shared ones in `mask`, then the row's two picks."""
+    first = _branch(node, rows[row, node.column, 1], members)
+    second = _branch(node, rows[row, node.column, 2], members)
+    return mask | (first | second << _1) << piece.shared
 
 
 @_compiled
-def shared_going_left(nodes: Any, members: Any, owners: Any, counts: Any, values: Any) -> Any:
-    """For each node, the mask of its piece's shared values (column, slot) that go left."""
+def shared_masks(nodes: Any, members: Any, owners: Any, pieces: Any, values: Any) -> Any:
+    """For each node, the mask of its piece's shared values (column, slot) that pass."""
     masks = np.zeros(len(nodes), np.uint64)
     for position in range(len(nodes)):
-        node = nodes[position]
-        if node.column >= 0 and owners[node.column] >= 0:
-            mask = _NONE
-            for slot in range(counts[owners[node.column]]):
-                left = _goes_left(node, values[node.column, slot], members)
-                mask |= np.uint64(left) << np.uint64(slot)
-            masks[position] = mask
+        node, mask = nodes[position], _0
+        for slot in range(pieces[owners[node.column]].shared):
+            mask |= _branch(node, values[node.column, slot], members) << _u64(slot)
+        masks[position] = mask
     return masks
+
+
+@_step
+def _walk_own_paths(tree: Any, layout: Any, rows: Any, scratch: Any, root: Any) -> Any:
+    """Leave each row's leaf in `own`, and return how many detours start on the way."""
+    (nodes, members), (owners, masks, pieces), (queue, own, left, detours) = tree, layout, scratch
+    waiting, count = _u64(len(rows)), _0
+    for row in range(len(rows)):
+        queue[row], own[row] = row, root
+    while waiting:
+        going_on = _0
+        for position in range(waiting):
+            row = queue[position]
+            at = own[row]
+            node = nodes[at]
+            branch, owner = _branch(node, rows[row, node.column, 0], members), owners[node.column]
+            piece = pieces[owner]
+            differing = _passing(node, masks[at], piece, rows, row, members) ^ (_0 - branch)
+            leaving = differing & piece.slots & ~left[row, owner]
+            left[row, owner] |= leaving
+            detour = detours[count]
+            detour.slots, detour.node = leaving, node.children[_1 - branch]
+            detour.row, detour.piece = row, owner
+            count += _u64(leaving != _0)
+            own[row] = at = node.children[branch]
+            queue[going_on] = row
+            going_on += _u64(not nodes[at].is_leaf)
+        waiting = going_on
+    return count
+
+
+@_step
+def _walk_detours(tree: Any, layout: Any, rows: Any, scratch: Any, count: Any) -> Any:
+    """Take each detour to its leaf. One that meets its own piece again may fork."""
+    (nodes, members), (owners, masks, pieces), (queue, _, _, detours) = tree, layout, scratch
+    waiting = _0
+    for position in range(count):
+        queue[waiting] = position
+        waiting += _u64(not nodes[detours[position].node].is_leaf)
+    while waiting:
+        position = going_on = _0
+        while position < waiting:
+            index = queue[position]
+            detour = detours[index]
+            node, row = nodes[detour.node], detour.row
+            if owners[node.column] != detour.piece:
+                branch = _branch(node, rows[row, node.column, 0], members)
+            else:
+                piece = pieces[detour.piece]
+                passing = _passing(node, masks[detour.node], piece, rows, row, members)
+                passed, failed = detour.slots & passing, detour.slots & ~passing
+                branch = _u64(passed != _0)
+                fork = detours[count]
+                fork.slots, fork.node = failed, node.children[0]
+                fork.row, fork.piece = row, detour.piece
+                queue[waiting] = count
+                forks = branch & _u64(failed != _0)
+                count, waiting = count + forks, waiting + forks
+                detour.slots = passed | failed & branch - _1
+            detour.node = node.children[branch]
+            queue[going_on] = index
+            going_on += _u64(not nodes[detour.node].is_leaf)
+            position += _1
+        waiting = going_on
+    return count
+
+
+@_step
+def _add_edges(pieces: Any, scratch: Any, count: Any, leaves: Any, edges: Any) -> None:
+    """Add each detour's change of leaf where a run of its slots starts, and take it off after."""
+    _, own, left, detours = scratch
+    for position in range(count):
+        detour = detours[position]
+        piece, row = pieces[detour.piece], detour.row
+        left[row, detour.piece] = _0
+        change, first = leaves[detour.node] - leaves[own[row]], piece.edges * _BLOCK + row
+        picks, end = detour.slots >> piece.shared, _1 << piece.shared
+        edges[first + (piece.shared + _1) * _BLOCK] += change * (picks & _1)
+        edges[first + (piece.shared + _2) * _BLOCK] += change * (picks >> _1)
+        shared = detour.slots & end - _1
+        turns = shared ^ shared << _1
+        while True:  # nearly always once. With no shared slot, both edges fall past the end.
+            edges[first + _lowest_bit(turns | end) * _BLOCK] += change
+            turns &= turns - _1
+            edges[first + _lowest_bit(turns | end) * _BLOCK] -= change
+            turns &= turns - _1
+            if not turns:
+                break
+
+
+@_step
+def _sum_edges(pieces: Any, edges: Any, unchanged: Any, scores: Any) -> None:
+    """`unchanged` (row) and `scores` (row, slot) are of one output."""
+    for piece in pieces:
+        for row in range(len(unchanged)):
+            first, score = piece.edges * _BLOCK + _u64(row), unchanged[row]
+            for slot in range(piece.shared):
+                score += edges[first + _u64(slot) * _BLOCK]
+                scores[row, piece.scores + _u64(slot)] = score
+            for pick in range(2 if piece.slots >> piece.shared else 0):
+                slot = piece.shared + _u64(pick)
+                scores[row, piece.scores + slot] = (
+                    unchanged[row] + edges[first + (slot + _1) * _BLOCK]
+                )
 
 
 @_compiled
@@ -61,80 +180,32 @@ def walk(
     leaves: Any,
     roots: Any,
     first_output: Any,
-    owners: Any,  # (column): the piece that sets it, or -1
-    masks: Any,  # (node): from `shared_going_left`
-    counts: Any,  # (piece): its shared slots, after which come its picks
-    sizes: Any,  # (piece): all its slots, at most 64
-    starts: Any,  # (piece): its first slot in `scores`
+    owners: Any,  # (column): the piece that sets it. The last piece has no slots, and the rest.
+    masks: Any,  # (node): from `shared_masks`
+    pieces: Any,
     rows: Any,  # (row, column, 3): the row's own value, then its two picks
     unchanged: Any,  # (row, output): holds the base score, and gains the row's own leaves
-    scores: Any,  # (row, slot, output): zeros, filled in for the pieces' slots
+    scores: Any,  # (row, slot, output): filled in at the pieces' slots
 ) -> None:
-    all_slots = np.array([~_NONE >> np.uint64(64 - size) for size in sizes], np.uint64)
-    on_path = all_slots.copy()  # the slots that have kept to the row's own path so far
-    # Slots leave in disjoint sets, so a piece has at most 64 detours.
-    detour_node = np.empty(64 * len(sizes) + 1, np.uint32)
-    detour_piece = np.empty(len(detour_node), np.int32)
-    detour_slots = np.empty(len(detour_node), np.uint64)
+    # A row's detours end in different leaves, and hold different slots.
+    largest_tree = max(np.diff(np.append(roots, len(nodes))).max(), 1)
+    room = BLOCK * min(np.int64(largest_tree), 64 * len(pieces)) + 1
+    own, left = np.empty(BLOCK, np.uint32), np.zeros((BLOCK, len(pieces)), np.uint64)
+    scratch = (np.empty(room, np.uint32), own, left, np.empty(room, DETOUR))
+    tree, layout = (nodes, members), (owners, masks, pieces)
+    edges = np.empty((scores.shape[2], np.int64(pieces[-1].edges) * BLOCK))
 
-    for block in range(0, len(rows), BLOCK):
-        block_rows = range(block, min(block + BLOCK, len(rows)))
-        for tree in range(len(roots)):
-            output = first_output[tree]
-            for r in block_rows:
-                row, detours, own = rows[r], 0, roots[tree]
-                while nodes[own].column >= 0:
-                    node = nodes[own]
-                    left, piece = (
-                        _goes_left(node, row[node.column, 0], members),
-                        owners[node.column],
-                    )
-                    if piece >= 0:
-                        going = masks[own] | _picks_going_left(node, row, members) << counts[piece]
-                        leaving = on_path[piece] & (~going if left else going)
-                        on_path[piece] ^= leaving
-                        detour_node[detours] = node.right if left else node.left
-                        detour_piece[detours], detour_slots[detours] = piece, leaving
-                        detours += leaving != 0
-                    own = node.left if left else node.right
-                for value in range(leaves.shape[1]):
-                    unchanged[r, output + value] += leaves[own, value]
-
-                while detours:
-                    detours -= 1
-                    at, piece, slots = (
-                        detour_node[detours],
-                        detour_piece[detours],
-                        detour_slots[detours],
-                    )
-                    on_path[piece] = all_slots[piece]
-                    while nodes[at].column >= 0:
-                        node = nodes[at]
-                        if owners[node.column] != piece:
-                            left = _goes_left(node, row[node.column, 0], members)
-                        else:
-                            going = (
-                                masks[at] | _picks_going_left(node, row, members) << counts[piece]
-                            )
-                            left = slots & going != 0
-                            if left and slots & ~going:
-                                detour_node[detours], detour_piece[detours] = node.right, piece
-                                detour_slots[detours] = slots & ~going
-                                detours += 1
-                                slots &= going
-                        at = node.left if left else node.right
-                    edges, sign = (slots ^ slots << _ONE) & all_slots[piece], 1.0
-                    while edges:
-                        slot = starts[piece] + trailing_zeros(edges)  # type: ignore[call-arg]
-                        for value in range(leaves.shape[1]):
-                            change = leaves[at, value] - leaves[own, value]
-                            scores[r, slot, output + value] += sign * change
-                        edges, sign = edges & edges - _ONE, -sign
-
-        for r in block_rows:
-            for piece in range(len(sizes)):
-                for output in range(scores.shape[2]):
-                    score = unchanged[r, output]
-                    for slot in range(starts[piece], starts[piece] + sizes[piece]):
-                        score += scores[r, slot, output]
-                        scores[r, slot, output] = score
+    for start in range(0, len(rows), BLOCK):
+        block, totals = rows[start : start + BLOCK], unchanged[start : start + BLOCK]
+        edges[:] = 0
+        for root, first in zip(roots, first_output):  # noqa: B905 (Numba has no `strict`)
+            count = _walk_own_paths(tree, layout, block, scratch, root)
+            count = _walk_detours(tree, layout, block, scratch, count)
+            for value in range(len(leaves)):
+                for row in range(len(block)):
+                    totals[row, first + value] += leaves[value, own[row]]
+                _add_edges(pieces, scratch, count, leaves[value], edges[first + value])
+        for output in range(len(edges)):
+            _sum_edges(
+                pieces, edges[output], totals[:, output], scores[start : start + BLOCK, :, output]
+            )
