@@ -13,7 +13,7 @@ warnings.filterwarnings("ignore", "Hint: Inferred schema")
 @contextmanager
 def scratch_store():
     with tempfile.TemporaryDirectory() as folder:
-        mlflow.set_tracking_uri(f"sqlite:///{folder}/mlflow.db")
+        mlflow.set_tracking_uri(f"sqlite:///{folder}/mlflow.db")  # child processes inherit it
         mlflow.set_experiment(
             experiment_id=mlflow.create_experiment("bench", f"{folder}/artifacts")
         )
@@ -24,9 +24,10 @@ def logged(flavor, model, **arguments):
     if flavor in (mlflow.sklearn, mlflow.lightgbm):
         arguments["serialization_format"] = "cloudpickle"
     if flavor is mlflow.pyfunc:
-        arguments["python_model"], model = model, None
+        arguments["python_model"] = model
     with mlflow.start_run():
-        return flavor.log_model(model, name="model", pip_requirements=[], **arguments).model_uri
+        given = () if flavor is mlflow.pyfunc else (model,)
+        return flavor.log_model(*given, name="model", pip_requirements=[], **arguments).model_uri
 
 
 def evaluate(uri, X, y, **options):

@@ -33,7 +33,7 @@ class Effort:
     h_rows: int
 
 
-NAMED, FOUND = Effort(13, None, 500), Effort(7, 400, 100)
+NAMED, FOUND = Effort(13, None, 500), Effort(7, 400, 150)
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,8 @@ from mlflow_pseudo_odds.engines.interface import EngineName, Floats, Picks, Scor
 from mlflow_pseudo_odds.engines.workers import Workers
 from mlflow_pseudo_odds.models.predictor import Predictor
 
-BATCH_ROWS = 50_000
+BATCH_ROWS = 25_000  # more makes a network's layers outgrow the caches
+REMOTE_BATCH_ROWS = 100_000
 BATCH_VALUES = 4_000_000
 
 Positions = NDArray[np.intp]
@@ -24,7 +25,8 @@ class ModelEngine:
 
     def __init__(self, predictor: Predictor, workers: Workers) -> None:
         self._layout = predictor.layout
-        self._score = partial(score_in_batches, predictor.scores, workers)
+        batch_rows = REMOTE_BATCH_ROWS if predictor.is_remote else BATCH_ROWS
+        self._score = partial(score_in_batches, predictor.scores, batch_rows, workers)
         self.width = len(self._layout.columns)
 
     def prepare(self, sweeps: Sequence[Sweep]) -> Scorer:
@@ -46,33 +48,39 @@ class _Changes:
 
 def score_in_batches(
     score: Callable[[pd.DataFrame], Floats],
+    batch_rows: int,
     workers: Workers,
     rows: pd.DataFrame,
     sweeps: Sequence[Sweep],
     picks: Sequence[Picks],
 ) -> Scores:
     pool = _Pool(rows, sweeps)
-    own_answer, first = _distinct(pool.row_keys)
-    changes, answers, total = [_Changes(None, first, first)], [], len(first)
-    for position, (sweep, pick) in enumerate(zip(sweeps, picks, strict=True)):
-        slots = pick.slots(sweep.shared)
-        keys = pool.keys(position, slots)
-        if pick.wanted is not None:
-            keys = np.where(pick.wanted, keys, pool.row_keys[:, None])
-        # The unchanged rows go first, so that a row set to its own value is not scored again.
-        answer, new = _distinct(np.concatenate([pool.row_keys[first], keys.ravel()]))
-        answer, new = answer[len(first) :], new[len(first) :] - len(first)
-        answer[answer >= len(first)] += total - len(first)
-        answers.append(answer.reshape(slots.shape))
-        changes.append(_Changes(position, new // slots.shape[1], slots.ravel()[new]))
-        total += len(new)
+    own_answer, distinct = _distinct(pool.row_keys)
 
-    scored = []
-    for batch in _batches(changes, max(min(BATCH_ROWS, BATCH_VALUES // rows.shape[1]), 1)):
+    def ask(position: int) -> tuple[_Changes, Positions]:
+        """The new rows of a sweep, and for each slot, its answer among the unchanged and the new."""
+        slots, wanted = picks[position].slots(sweeps[position].shared), picks[position].wanted
+        keys = pool.keys(position, slots)
+        if wanted is not None:
+            keys = np.where(wanted, keys, pool.row_keys[:, None])
+        # The unchanged rows go first, so that a row set to its own value is not scored again.
+        answers, new = _distinct(np.concatenate([pool.row_keys[distinct], keys.ravel()]))
+        answers, new = answers[len(distinct) :], new[len(distinct) :] - len(distinct)
+        return _Changes(position, new // slots.shape[1], slots.ravel()[new]), answers
+
+    asked = workers.map(ask, range(len(sweeps)))
+    changes = [_Changes(None, distinct, distinct), *(change for change, _ in asked)]
+    ends, scored = np.cumsum([len(change.rows) for change in changes]), []
+    for batch in _batches(changes, max(min(batch_rows, BATCH_VALUES // rows.shape[1]), 1)):
         scored.append(score(pool.assemble(batch)))
-        workers.advance(len(rows) * len(scored[-1]) / total)
-    scores = np.concatenate(scored)
-    return Scores(scores[own_answer], lambda position: scores.take(answers[position], axis=0))
+        workers.advance(len(rows) * len(scored[-1]) / ends[-1])
+    unchanged, *changed = np.split(np.concatenate(scored), ends[:-1])
+
+    def swept(position: int) -> Floats:
+        known = np.concatenate([unchanged, changed[position]])
+        return known.take(asked[position][1], axis=0).reshape(len(rows), -1, known.shape[1])
+
+    return Scores(unchanged[own_answer], swept)
 
 
 def _distinct(keys: NDArray[np.uint64]) -> tuple[Positions, Positions]:

@@ -11,12 +11,13 @@ from mlflow_pseudo_odds.engines.encoded import EncodedEngine
 from mlflow_pseudo_odds.engines.encoding import Encoder
 from mlflow_pseudo_odds.engines.interface import Engine, EngineName, Scorer, Sweep, Unsupported
 from mlflow_pseudo_odds.engines.linear import LinearEngine, is_linear
-from mlflow_pseudo_odds.engines.trees import inner_steps, tree_count
+from mlflow_pseudo_odds.engines.trees import inner_steps, tree_cost
 from mlflow_pseudo_odds.engines.workers import Workers
 from mlflow_pseudo_odds.models.pipelines import split
 from mlflow_pseudo_odds.models.predictor import Predictor
 
-SMALL_JOB = 10_000_000  # rows x slots x trees: less than it costs to load the compiled walk
+# Rows x slots x trees that the model scores in less time than the compiled walk takes to load.
+SMALL_JOB = 40_000_000
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ def _worth_trying(
         reasons.append("the model gives only labels")
     elif is_linear(final):
         yield "linear"
-    elif not (trees := tree_count(final)):
+    elif not (trees := tree_cost(final)):
         reasons.append(f"{type(final).__name__} is neither linear nor a known tree ensemble")
     elif cells * trees < SMALL_JOB and mode == "auto":
         reasons.append("the job is too small to repay loading the tree engine")

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 from scipy import sparse
 
-from mlflow_pseudo_odds.engines.batches import score_in_batches
+from mlflow_pseudo_odds.engines.batches import BATCH_ROWS, score_in_batches
 from mlflow_pseudo_odds.engines.encoding import Encoder
 from mlflow_pseudo_odds.engines.interface import EngineName, Floats, Scorer, Sweep, Unsupported
 from mlflow_pseudo_odds.engines.workers import Workers
@@ -44,7 +44,12 @@ class EncodedEngine:
             for sweep in self._encoder.sweeps(sweeps)
         ]
         return lambda rows, picks: score_in_batches(
-            self._score, self._workers, pd.DataFrame(self._encoder.rows(rows)), encoded, picks
+            self._score,
+            BATCH_ROWS,
+            self._workers,
+            pd.DataFrame(self._encoder.rows(rows)),
+            encoded,
+            picks,
         )
 
     def _score(self, batch: pd.DataFrame) -> Floats:

@@ -98,8 +98,8 @@ def over_all_partitions(
     names = dict.fromkeys([*task.example.columns, *filter(None, (target, weights))])
     data = job.table.spark.select(*map(_quoted, names))
     try:
-        if subject.model.flavor in ("spark", "pyspark"):
-            # Only the driver can call a Spark ML model, so the rows pass through it in batches.
+        if subject.predictor.is_remote:
+            # Only the driver can call a Spark ML or served model, so the rows pass through it.
             batches = _gathered(data, lambda batches: batches)
             totals = task.run(batches, job.workers)
         else:

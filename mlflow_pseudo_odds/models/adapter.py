@@ -21,6 +21,8 @@ class Adapter:
     column_per_target: bool = False
     """Several output columns would be separate targets, not the classes of one."""
     voters: int | None = None
+    is_remote: bool = False
+    """Each call goes to a server or a cluster, and costs much however few its rows."""
     inputs: Inputs = field(default_factory=Inputs)
     estimator: Any = None
     """The object that fast engines may look into. None where the model has code of its own."""

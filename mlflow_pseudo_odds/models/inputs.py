@@ -100,9 +100,10 @@ class Layout:
 
     def cast(self, frame: pd.DataFrame) -> pd.DataFrame:
         """The model's columns of `frame`, which may hold only some, in the model's dtypes."""
-        if list(frame.columns) != self.columns:
-            present = set(frame.columns)
-            frame = frame[[name for name in self.columns if name in present]]
+        present = set(frame.columns)
+        own = [name for name in self.columns if name in present]
+        if own != list(frame.columns):
+            frame = frame[own]
         casts = {name: _cast(frame[name], to) for name, to in self.dtypes.items() if name in frame}
         if casts:
             frame = frame.copy(deep=False)

@@ -90,6 +90,7 @@ class Predictor:
     scale: Scale
     source: str
     uses_margin: bool
+    is_remote: bool
     tolerance: float
     """Scores this close are the same, given the precision that the model works in."""
     estimator: Any

@@ -68,6 +68,7 @@ def _first_call(
         scale=scale,
         source=adapter.source,
         uses_margin=False,
+        is_remote=adapter.is_remote,
         tolerance=_tolerance(columns, scores),
         estimator=adapter.estimator,
     )

@@ -92,7 +92,8 @@ def _change(
     else:
         message = (
             f"{feature.name} differs from the baseline by {voice.amount(gaps[cell])}: {where}, "
-            f"{voice.subject} {voice.stands(scale.figure(now[cell]))}, against {size(before[cell])} before."
+            f"{voice.subject} {voice.stands(scale.figure(now[cell]))}, against "
+            f"{size(before[cell])} before."
         )
     return Change(
         feature=feature.name,

@@ -193,7 +193,8 @@ class Teller:
         figure = self._scale.figure(self._scale.effect(output.odds_ratio) * step / distance)
         voice = self._voice
         return [
-            f"Between those values {voice.noun} {voice.verb('move')} {voice.size(figure)} per {words}, on average."
+            f"Between those values {voice.noun} {voice.verb('move')} {voice.size(figure)} "
+            f"per {words}, on average."
         ]
 
     def _groups_differ(self) -> str:

@@ -5,8 +5,6 @@ from typing import Any
 
 from mlflow_pseudo_odds.models.pipelines import library, sklearn_name
 
-_FORESTS = ("RandomForest", "ExtraTrees", "GradientBoosting")
-
 
 def inner_steps(model: Any) -> tuple[list[Any], Any]:
     """Histogram boosting encodes its category columns itself: that step, and the bare trees."""
@@ -18,17 +16,19 @@ def inner_steps(model: Any) -> tuple[list[Any], Any]:
     return [encoder], bare
 
 
-def tree_count(model: Any) -> int:
-    """How many trees the model has, or 0 if it is no ensemble that the engine knows."""
+def tree_cost(model: Any) -> int:
+    """What scoring a row costs the model, in XGBoost's trees. 0 if the engine does not know it."""
     name = sklearn_name(model) or ""
     if name.startswith("HistGradientBoosting"):
-        return model.n_iter_ * model.n_trees_per_iteration_
-    if name.startswith(_FORESTS):
-        return getattr(model.estimators_, "size", len(model.estimators_))
+        return 3 * model.n_iter_ * model.n_trees_per_iteration_
+    if name.startswith("GradientBoosting"):
+        return model.estimators_.size
+    if name.startswith(("RandomForest", "ExtraTrees")):
+        return 8 * len(model.estimators_)
     if library(model) == "xgboost":
         booster = model.get_booster() if hasattr(model, "get_booster") else model
         forest = getattr(model, "n_estimators", None) or 0  # a random forest is a single round
         return max(booster.num_boosted_rounds(), forest)
     if library(model) == "lightgbm":
-        return getattr(model, "booster_", model).num_trees()
+        return 3 * getattr(model, "booster_", model).num_trees()
     return 0

@@ -51,7 +51,6 @@ class TreeEngine:
         ]
         starts = np.cumsum([0, *(sweep.shared + sweep.picked for sweep in encoded)]).tolist()
         passes = self._passes(encoded, starts)
-        trees = (forest.nodes, forest.members, forest.leaves, forest.roots, forest.first_output)
 
         def score(rows: pd.DataFrame, picks: Sequence[Picks]) -> Scores:
             matrix = self._encoder.rows(rows)
@@ -66,8 +65,7 @@ class TreeEngine:
                         if piece.picked:
                             sweep, chosen = encoded[piece.sweep], picks[piece.sweep].positions[part]
                             values[:, sweep.columns, 1:] = sweep.values[chosen].swapaxes(1, 2)
-                    unchanged[part] = forest.base
-                    kernel.walk(*trees, *each.layout, values, unchanged[part], scores[part])
+                    kernel.walk(forest, each.layout, values, unchanged[part], scores[part])
                 if self._exponentiate:
                     unchanged[part], scores[part] = np.exp(unchanged[part]), np.exp(scores[part])
 
@@ -99,5 +97,6 @@ class TreeEngine:
             records.append((shared, 2 ** (shared + piece.picked) - 1, edges, piece.start))
             edges += shared + 3  # one more for the end of the last run, and the two picks
         table, forest = np.array([*records, (0, 0, edges, 0)], kernel.PIECE), self._forest
-        masks = kernel.shared_masks(forest.nodes, forest.members, owners, table, values)
-        return _Pass(pieces, (owners, masks, table))
+        layout = (owners, np.empty(len(forest.nodes), np.uint64), table)
+        kernel.fill_masks(forest.nodes, forest.members, layout, values)
+        return _Pass(pieces, layout)

@@ -17,6 +17,9 @@ import numba
 import numpy as np
 from numba.cpython.unsafe import numbers
 
+from mlflow_pseudo_odds.engines.interface import Floats
+from mlflow_pseudo_odds.engines.trees.forest import Forest
+
 BLOCK = 64  # rows that go through a tree together
 SHARED = 61  # slots in a mask, below two bits for a row's picks and one for the last edge
 
@@ -26,17 +29,18 @@ PIECE = np.dtype([("shared", "u8"), ("slots", "u8"), ("edges", "u8"), ("scores",
 _lowest_bit: Any = numbers.trailing_zeros
 _u64: Any = np.uint64
 _0, _1, _2, _BLOCK = _u64(0), _u64(1), _u64(2), _u64(BLOCK)
+# Compiled code allocates nothing, so it needs no reference counts, which are slow.
+_OPTIONS: Any = {"nogil": True, "_nrt": False, "no_cfunc_wrapper": True}
 
 
 def _compiled(function: Callable[..., Any]) -> Any:
     try:
-        return numba.njit(function, nogil=True, cache=True)
+        return numba.njit(function, cache=True, **_OPTIONS)
     except RuntimeError:  # no folder can hold the cache, as in a read-only install
-        return numba.njit(function, nogil=True)
+        return numba.njit(function, **_OPTIONS)
 
 
-# Steps allocate nothing, so they need no reference counts, which would cost more than they do.
-_step = numba.njit(_nrt=False, forceinline=True)
+_step = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
 
 
 @_step
@@ -58,15 +62,14 @@ def _passing(node: Any, mask: Any, piece: Any, rows: Any, row: Any, members: Any
 
 
 @_compiled
-def shared_masks(nodes: Any, members: Any, owners: Any, pieces: Any, values: Any) -> Any:
+def fill_masks(nodes: Any, members: Any, layout: Any, values: Any) -> None:
     """For each node, the mask of its piece's shared values (column, slot) that pass."""
-    masks = np.zeros(len(nodes), np.uint64)
+    owners, masks, pieces = layout
     for position in range(len(nodes)):
         node, mask = nodes[position], _0
         for slot in range(pieces[owners[node.column]].shared):
             mask |= _branch(node, values[node.column, slot], members) << _u64(slot)
         masks[position] = mask
-    return masks
 
 
 @_step
@@ -159,8 +162,9 @@ def _add_edges(pieces: Any, scratch: Any, count: Any, leaves: Any, edges: Any) -
 
 @_step
 def _sum_edges(pieces: Any, edges: Any, unchanged: Any, scores: Any) -> None:
-    """`unchanged` (row) and `scores` (row, slot) are of one output."""
-    for piece in pieces:
+    """Turn one output's edges into `scores` (row, slot), and clear them for the next block."""
+    for position in range(len(pieces)):
+        piece = pieces[position]
         for row in range(len(unchanged)):
             first, score = piece.edges * _BLOCK + _u64(row), unchanged[row]
             for slot in range(piece.shared):
@@ -168,44 +172,48 @@ def _sum_edges(pieces: Any, edges: Any, unchanged: Any, scores: Any) -> None:
                 scores[row, piece.scores + _u64(slot)] = score
             for pick in range(2 if piece.slots >> piece.shared else 0):
                 slot = piece.shared + _u64(pick)
-                scores[row, piece.scores + slot] = (
-                    unchanged[row] + edges[first + (slot + _1) * _BLOCK]
-                )
+                change = edges[first + (slot + _1) * _BLOCK]
+                scores[row, piece.scores + slot] = unchanged[row] + change
+    for position in range(len(edges)):
+        edges[position] = 0
 
 
 @_compiled
-def walk(
-    nodes: Any,
-    members: Any,
-    leaves: Any,
-    roots: Any,
-    first_output: Any,
-    owners: Any,  # (column): the piece that sets it. The last piece has no slots, and the rest.
-    masks: Any,  # (node): from `shared_masks`
-    pieces: Any,
-    rows: Any,  # (row, column, 3): the row's own value, then its two picks
-    unchanged: Any,  # (row, output): holds the base score, and gains the row's own leaves
-    scores: Any,  # (row, slot, output): filled in at the pieces' slots
+def _walk(
+    forest: Any, layout: Any, rows: Any, scratch: Any, edges: Any, unchanged: Any, scores: Any
 ) -> None:
+    nodes, members, leaves, roots, first_output = forest
+    tree, pieces, own = (nodes, members), layout[2], scratch[1]
+    for start in range(0, len(rows), BLOCK):
+        block = slice(start, start + BLOCK)
+        values, totals = rows[block], unchanged[block]
+        for position in range(len(roots)):
+            count = _walk_own_paths(tree, layout, values, scratch, roots[position])
+            count = _walk_detours(tree, layout, values, scratch, count)
+            for value in range(len(leaves)):
+                output = first_output[position] + value
+                for row in range(len(values)):
+                    totals[row, output] += leaves[value, own[row]]
+                _add_edges(pieces, scratch, count, leaves[value], edges[output])
+        for output in range(len(edges)):
+            _sum_edges(pieces, edges[output], totals[:, output], scores[block, :, output])
+
+
+def walk(forest: Forest, layout: Any, rows: Floats, unchanged: Floats, scores: Floats) -> None:
+    """Fill in `unchanged` (row, output), and `scores` (row, slot, output) at the pieces' slots.
+
+    Args:
+        layout: The piece that sets each column, each node's mask, and the pieces. The
+            last piece has no slots, and takes the columns that no other sets.
+        rows: (row, column, 3): the row's own value, then its two picks.
+    """
+    pieces = layout[2]
     # A row's detours end in different leaves, and hold different slots.
-    largest_tree = max(np.diff(np.append(roots, len(nodes))).max(), 1)
-    room = BLOCK * min(np.int64(largest_tree), 64 * len(pieces)) + 1
+    largest_tree = int(np.diff(forest.roots, append=len(forest.nodes)).max())
+    room = BLOCK * min(largest_tree, 64 * len(pieces)) + 1
     own, left = np.empty(BLOCK, np.uint32), np.zeros((BLOCK, len(pieces)), np.uint64)
     scratch = (np.empty(room, np.uint32), own, left, np.empty(room, DETOUR))
-    tree, layout = (nodes, members), (owners, masks, pieces)
-    edges = np.empty((scores.shape[2], np.int64(pieces[-1].edges) * BLOCK))
-
-    for start in range(0, len(rows), BLOCK):
-        block, totals = rows[start : start + BLOCK], unchanged[start : start + BLOCK]
-        edges[:] = 0
-        for root, first in zip(roots, first_output):  # noqa: B905 (Numba has no `strict`)
-            count = _walk_own_paths(tree, layout, block, scratch, root)
-            count = _walk_detours(tree, layout, block, scratch, count)
-            for value in range(len(leaves)):
-                for row in range(len(block)):
-                    totals[row, first + value] += leaves[value, own[row]]
-                _add_edges(pieces, scratch, count, leaves[value], edges[first + value])
-        for output in range(len(edges)):
-            _sum_edges(
-                pieces, edges[output], totals[:, output], scores[start : start + BLOCK, :, output]
-            )
+    edges = np.zeros((len(forest.base), int(pieces["edges"][-1]) * BLOCK))
+    unchanged[:] = forest.base
+    arrays = (forest.nodes, forest.members, forest.leaves, forest.roots, forest.first_output)
+    _walk(arrays, layout, rows, scratch, edges, unchanged, scores)

@@ -63,6 +63,7 @@ def pyfunc(model: Any, params: dict[str, Any]) -> Adapter:
         predict,
         f"the {'served ' if is_served(model) else ''}pyfunc's {method}",
         scale="probability" if method in _STANDARD_METHODS[1:] else None,
+        is_remote=is_served(model),
         inputs=signature,
     )
 

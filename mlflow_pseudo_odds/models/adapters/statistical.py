@@ -79,6 +79,7 @@ def spark_ml(model: Any) -> Adapter:
         if hasattr(scorer, "numClasses")
         else "value",
         classes=labels if has_probabilities else None,
+        is_remote=True,
         voters=scorer.getNumTrees if is_forest else None,
         inputs=Inputs(_spark_inputs(stages, scorer)),
     )
