@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-all lint matrix bench schemas
+.PHONY: demo test test-all lint matrix bench schemas chart
 
 demo: $(VENV)/.has-demo
 	$(BIN)/mlflow-pseudo-odds demo
@@ -21,13 +21,16 @@ lint: $(VENV)/.has-lint
 	$(BIN)/lint-imports
 
 matrix: $(VENV)/.has-matrix
-	$(BIN)/nox $(SESSIONS)
+	PATH="$(abspath $(BIN)):$$PATH" nox $(SESSIONS)
 
 bench: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks $(SUITES)
 
 schemas: $(VENV)/.has-demo
 	$(BIN)/python -m mlflow_pseudo_odds.results.schemas
+
+chart: $(VENV)/.has-test
+	$(BIN)/python examples/credit.py docs/chart.png
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -6,6 +6,7 @@ from pathlib import Path
 import nox
 
 nox.options.default_venv_backend = "uv"
+nox.options.error_on_missing_interpreters = True
 
 REQUIREMENTS = tomllib.loads(Path("pyproject.toml").read_text())["project"]["dependencies"]
 # Older MLflow releases admit SQLAlchemy 2.1, but fail with it.

@@ -23,18 +23,18 @@ for alias, model in {"champion": champion, "challenger": challenger}.items():
         logged = mlflow.xgboost.log_model(
             model.fit(X, loans.bad),
             "model",
-            registered_model_name="credit",
+            registered_model_name="loans",
             pip_requirements=["xgboost"],
         )
     mlflow.MlflowClient().set_registered_model_alias(
-        "credit", alias, logged.registered_model_version
+        "loans", alias, logged.registered_model_version
     )
 
     review = review_version(
-        f"models:/credit@{alias}",
+        f"models:/loans@{alias}",
         loans,
         target="bad",
-        baseline="models:/credit@champion",
+        baseline="models:/loans@champion",
         policy=Path(__file__).with_name("policy.yaml"),
     )
     print(f"The {alias} {'passed' if review.passed else 'failed'}.")

@@ -110,7 +110,7 @@ class Explanation:
             return cls(storage.read_result(local))
 
     def log(self, run_id: str | None = None) -> str:
-        """Log the artifacts and metrics to the given run, the active or a new one; return its id."""
+        """Log artifacts and metrics to the given run, the active or a new one; return its id."""
         from mlflow_pseudo_odds.tracking.runs import log_result
 
         with tempfile.TemporaryDirectory() as folder:

@@ -1,5 +1,6 @@
 """Data, models and plain loops that many tests share."""
 
+import inspect
 import os
 import signal
 import socket
@@ -123,19 +124,14 @@ def assert_same_curves(first, second, tolerance=1e-9, ignoring=()):
 def log_model(flavor, model, **arguments):
     """Log a model in a run of its own, and return its `ModelInfo`."""
     arguments.setdefault("pip_requirements", [])  # inferring them takes seconds
-    if flavor.__name__ in ("mlflow.sklearn", "mlflow.lightgbm") and not is_old_mlflow(flavor):
-        arguments.setdefault("serialization_format", "cloudpickle")
-    name = {"artifact_path" if mlflow.__version__ < "3" else "name": "model"}
+    takes = inspect.signature(flavor.log_model).parameters
+    if flavor.__name__ in ("mlflow.sklearn", "mlflow.lightgbm") and "serialization_format" in takes:
+        arguments["serialization_format"] = "cloudpickle"  # the default refuses most pipelines
+    name = {"name" if "name" in takes else "artifact_path": "model"}
     with mlflow.start_run():
         if flavor is mlflow.pyfunc:
             return flavor.log_model(python_model=model, **name, **arguments)
         return flavor.log_model(model, **name, **arguments)
-
-
-def is_old_mlflow(flavor):
-    import inspect
-
-    return "serialization_format" not in inspect.signature(flavor.log_model).parameters
 
 
 def register(model, X=None, name=None):

@@ -34,6 +34,13 @@ def test_women_were_likelier_to_survive_the_titanic(run, tmp_path):
     }
 
 
+def test_the_readme_s_chart(run, tmp_path, monkeypatch):
+    monkeypatch.setattr("sys.argv", ["credit.py", "chart.png"])
+    _, printed = run("credit.py")
+    assert "With Income 170 instead of 90, the model's odds of bad are x0." in printed
+    assert (tmp_path / "chart.png").read_bytes().startswith(b"\x89PNG")
+
+
 def test_the_champion_passes_and_the_challenger_fails(run):
     _, printed = run("review.py")
     assert "The champion passed." in printed

@@ -58,7 +58,7 @@ def score_in_batches(
     own_answer, distinct = _distinct(pool.row_keys)
 
     def ask(position: int) -> tuple[_Changes, Positions]:
-        """The new rows of a sweep, and for each slot, its answer among the unchanged and the new."""
+        """A sweep's new rows, and each slot's answer among the unchanged rows and the new."""
         slots, wanted = picks[position].slots(sweeps[position].shared), picks[position].wanted
         keys = pool.keys(position, slots)
         if wanted is not None:

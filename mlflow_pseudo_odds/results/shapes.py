@@ -51,12 +51,12 @@ def is_noisy(curve: Curve, output: Output, scale: Scale) -> bool:
         return False
     travel = abs(steps).sum() / span
     if span < scale.threshold(TURN):
-        return travel >= 2
+        return bool(travel >= 2)
     # An overfitted model draws a real trend, peak or U with a shaky hand.
     has_a_shape = travel < 4.5 and (
         _fit(effects, degree=1) > 0.65 or _fit(effects, degree=2) > 0.75
     )
-    return reversals >= 6 and travel > 3.5 and not has_a_shape
+    return bool(reversals >= 6 and travel > 3.5 and not has_a_shape)
 
 
 def _fit(effects: Any, degree: int) -> float:

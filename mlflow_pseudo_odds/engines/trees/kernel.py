@@ -40,7 +40,7 @@ def _compiled(function: Callable[..., Any]) -> Any:
         return numba.njit(function, **_OPTIONS)
 
 
-_step = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
+_step = numba.njit(forceinline=True, **_OPTIONS | {"no_cpython_wrapper": True})
 
 
 @_step
