@@ -18,6 +18,11 @@ class Unexplainable(Exception):
     """A column is skipped. The message is the reason, and holds none of its values."""
 
 
+class Constant(Unexplainable):
+    def __init__(self, values: int) -> None:
+        super().__init__("It has only one value." if values else "It has no values.")
+
+
 class Identifier(Unexplainable):
     def __init__(self, sign: str) -> None:
         super().__init__(f"It looks like an identifier: {sign}. Name it in features to explain it.")
@@ -34,6 +39,13 @@ class Request:
     reference: Any = None
     whole: pd.DataFrame | None = None
     """The whole table, where a policy or baseline needs the tails and every level."""
+
+    def missing_value(self, drawn: pd.DataFrame, name: str) -> pd.Series:
+        """One missing value as the column holds it, or none."""
+        column = (drawn if self.whole is None else self.whole)[name]
+        is_float = column.dtype.kind == "f"  # Arrow's floats tell NaN from null
+        gaps = np.isnan(column.to_numpy(float, na_value=np.nan)) if is_float else column.isna()
+        return column.take(np.flatnonzero(gaps)[:1])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,6 +78,11 @@ class Feature(ABC):
     @property
     def cells(self) -> int:
         return self.points + self.has_missing
+
+    @property
+    def missing_cell(self) -> list[int]:
+        """The one cell of missing, or none."""
+        return [self.points] if self.has_missing else []
 
     def label(self, cell: int) -> Value | None:
         """The stored value of a grid cell, or None for missing."""

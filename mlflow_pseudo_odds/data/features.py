@@ -6,7 +6,7 @@ from operator import itemgetter
 
 import pandas as pd
 
-from mlflow_pseudo_odds.data.feature import Feature, Identifier, Request, Unexplainable
+from mlflow_pseudo_odds.data.feature import Constant, Feature, Identifier, Request, Unexplainable
 from mlflow_pseudo_odds.data.levels import LevelFeature, level_feature
 from mlflow_pseudo_odds.data.numeric import numeric_feature
 from mlflow_pseudo_odds.data.one_hot import one_hot_groups
@@ -28,6 +28,7 @@ class Selection:
     features: list[Feature]
     skipped: list[Skipped]
     identifiers: list[str]
+    constant: list[str]
     one_hot: dict[str, list[str]]
 
     def require(self, name: str, option: str) -> Feature:
@@ -60,7 +61,13 @@ def select_features(whole: Rows, rows: Rows, inputs: list[str], options: Options
             "Choose some with features."
         )
 
-    selection = Selection([], [], [], {name: group.columns for name, group in groups.items()})
+    selection = Selection(
+        [],
+        [],
+        [],
+        [],
+        {n: g.named_columns(rows.frame, options.min_rows) for n, g in groups.items()},
+    )
     ruled = options.policy.features if options.policy else {}
     for name in names:
         request = Request(
@@ -81,6 +88,8 @@ def select_features(whole: Rows, rows: Rows, inputs: list[str], options: Options
             selection.skipped.append(Skipped(feature=name, reason=str(reason)))
             if isinstance(reason, Identifier):
                 selection.identifiers.append(name)
+            elif isinstance(reason, Constant):
+                selection.constant.append(name)
     if not selection.features:
         reasons = " ".join(f"{each.feature!r}: {each.reason}" for each in selection.skipped[:5])
         raise PseudoOddsError(f"No feature can be explained. {reasons}")

@@ -15,7 +15,9 @@ Positions = NDArray[np.intp]
 def quantiles(weights: Weights, shares: ArrayLike) -> Positions:
     """Lower quantiles: NumPy's `inverted_cdf`, with a weight of 2 the same as a row twice."""
     running = np.cumsum(weights)
-    return np.searchsorted(running, np.asarray(shares) * running[-1]).clip(max=len(weights) - 1)
+    slack = 0 if running[-1] % 1 == 0 and running[0] % 1 == 0 else 1e-12  # tenths add up inexactly
+    wanted = np.asarray(shares) * running[-1] * (1 - slack)
+    return np.searchsorted(running, wanted).clip(max=len(weights) - 1)
 
 
 def grid(weights: Weights, size: int) -> Positions:

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from mlflow_pseudo_odds.data.feature import (
+    Constant,
     Feature,
     Identifier,
     Request,
@@ -43,14 +44,15 @@ def level_feature(
 ) -> LevelFeature:
     column = read(rows.frame)
     codes, levels, example = _sorted_levels(column)
-    present, missing = codes >= 0, np.flatnonzero(codes < 0)
+    present, missing = codes >= 0, request.missing_value(rows.frame, columns[0])
     is_text = any(isinstance(level, str) for level in levels)
     if is_text and len(columns) == 1 and not request.named and len(levels) > present.sum() / 2:
         raise Identifier("over half of its values are distinct")
     weights = np.bincount(codes[present], rows.weights[present], len(levels))
     chosen, reference = _choose(name, levels, weights, np.bincount(codes[present]), request)
     if len(chosen) + bool(len(missing)) < 2 or not chosen:
-        raise Unexplainable(_why_too_few(len(levels), request.min_rows))
+        too_few = f"Fewer than two of its levels have {request.min_rows} rows. Lower min_rows."
+        raise Constant(len(levels)) if len(levels) <= 1 else Unexplainable(too_few)
 
     grid = [levels[position] for position in chosen]
     parts, order = [rows.frame[columns].take(example[chosen])], list(range(len(grid)))
@@ -58,7 +60,7 @@ def level_feature(
         others, order = _every_other_level(name, read(request.whole), grid)
         parts.append(request.whole[columns].take(others))
     if len(missing):
-        parts.append(rows.frame[columns].take(missing[:1]))
+        parts.append(missing.to_frame())
     return LevelFeature(
         name=name,
         kind="categorical",
@@ -127,9 +129,3 @@ def _every_other_level(
     cell_of = {level: cell for cell, level in enumerate(grid)}
     others = [row for level, row in zip(levels, example, strict=True) if level not in cell_of]
     return others, [cell_of.setdefault(level, len(cell_of)) for level in levels]
-
-
-def _why_too_few(levels: int, min_rows: int) -> str:
-    if levels <= 1:
-        return "It has only one value." if levels else "It has no values."
-    return f"Fewer than two of its levels have {min_rows} rows. Lower min_rows to explain it."

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from mlflow_pseudo_odds.data import grids
-from mlflow_pseudo_odds.data.feature import Feature, Identifier, Request, Unexplainable
+from mlflow_pseudo_odds.data.feature import Constant, Feature, Identifier, Request
 from mlflow_pseudo_odds.data.rows import Rows
 from mlflow_pseudo_odds.errors import PseudoOddsError
 from mlflow_pseudo_odds.options import limits
@@ -69,10 +69,13 @@ def on_axis(column: pd.Series, measure: str) -> Floats:
 def numeric_feature(name: str, measure: str, rows: Rows, request: Request) -> NumericFeature:
     column = rows.frame[name]
     positions = on_axis(column, measure)
-    finite, missing = np.flatnonzero(np.isfinite(positions)), np.flatnonzero(np.isnan(positions))
+    finite, missing = (
+        np.flatnonzero(np.isfinite(positions)),
+        request.missing_value(rows.frame, name),
+    )
     distinct, inverse = np.unique(positions[finite], return_inverse=True)
     if not len(distinct) or (len(distinct) == 1 and not len(missing) and request.grid is None):
-        raise Unexplainable("It has only one value." if len(distinct) else "It has no values.")
+        raise Constant(len(distinct))
     if measure == "number" and not request.named and _counts_rows(distinct, len(finite)):
         raise Identifier("its whole numbers are all distinct")
     weights = np.bincount(inverse, rows.weights[finite])
@@ -98,7 +101,7 @@ def numeric_feature(name: str, measure: str, rows: Rows, request: Request) -> Nu
         points, axis = _in_order(_joined(grid, _tails(request.whole[name], measure, axis)), measure)
     first = int(np.searchsorted(axis, grid_axis[0]))
     shifts = grids.thinned(len(distinct), MOST_SHIFT_VALUES)
-    values = _joined(points, column.array.take(missing[:1]), occurring(shifts))
+    values = _joined(points, missing.array, occurring(shifts))
     upper_median = len(distinct) - 1 - grids.quantiles(weights[::-1], 0.5)
     return NumericFeature(
         name=name,

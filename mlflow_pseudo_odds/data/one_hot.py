@@ -29,6 +29,10 @@ class OneHotGroup:
         codes = np.where(flags.any(axis=1), flags.argmax(axis=1) + 1, 0)
         return pd.Series(pd.Categorical.from_codes(codes, levels))
 
+    def named_columns(self, frame: pd.DataFrame, min_rows: int) -> list[str]:
+        """A dummy's name is its level, so a rare one's is not given."""
+        return [column for column in self.columns if frame[column].sum() >= min_rows]
+
 
 def one_hot_groups(frame: pd.DataFrame, given: dict[str, list[str]] | None) -> list[OneHotGroup]:
     if given is None:

@@ -55,7 +55,11 @@ def _wrap(data: Any) -> Table:
         return Table(data.to_pandas())
     if sparse.issparse(data):
         raise PseudoOddsError("The data is a sparse matrix. Pass `X.toarray()` or a DataFrame.")
-    if isinstance(data, list) and np.ndim(data) == 2:
+    if (
+        isinstance(data, list)
+        and len({np.shape(row) for row in data}) == 1
+        and np.ndim(data[0]) == 1
+    ):
         data = pd.DataFrame(data).to_numpy()  # keeps numbers beside text as numbers
     if not isinstance(data, np.ndarray) or data.ndim != 2:
         raise PseudoOddsError(

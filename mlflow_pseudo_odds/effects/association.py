@@ -84,12 +84,12 @@ class Association:
         if isinstance(feature, NumericFeature):
             shares = plan.shares[: feature.points] / plan.shares[: feature.points].sum()
             ranks = np.append(np.cumsum(shares) - shares / 2, 0.5)[cells]
-            bins = np.where(
-                cells == feature.points, NUMERIC_BINS, (ranks * NUMERIC_BINS).astype(int)
-            )
-            columns = self.centred(
-                np.column_stack([ranks, bins[:, None] == np.arange(NUMERIC_BINS + 1)])
-            )
+            if np.count_nonzero(plan.shares) <= LEVEL_BINS:  # they may be another's levels, coded
+                bins = cells[:, None] == np.flatnonzero(plan.shares)
+            else:
+                quarters = np.where(cells == feature.points, -1, ranks * NUMERIC_BINS).astype(int)
+                bins = quarters[:, None] == np.arange(-1, NUMERIC_BINS)
+            columns = self.centred(np.column_stack([ranks, bins]))
             own = columns[:, :1]
         else:
             commonest = np.argsort(-plan.shares, kind="stable")[:LEVEL_BINS]

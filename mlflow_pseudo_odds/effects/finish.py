@@ -8,12 +8,12 @@ import numpy as np
 from mlflow_pseudo_odds.data.feature import FEW_ROWS, Feature
 from mlflow_pseudo_odds.data.numeric import NumericFeature
 from mlflow_pseudo_odds.effects import odds
-from mlflow_pseudo_odds.effects.accumulate import ALL_ROWS, GROUP_SIZES, Totals
 from mlflow_pseudo_odds.effects.moments import Floats
 from mlflow_pseudo_odds.effects.observed import observed_bins
 from mlflow_pseudo_odds.effects.plan import Plan
 from mlflow_pseudo_odds.effects.published import published
 from mlflow_pseudo_odds.effects.slopes import rectangles, stored_slopes
+from mlflow_pseudo_odds.effects.totals import ALL_ROWS, GROUP_SIZES, Totals
 from mlflow_pseudo_odds.options import Options
 from mlflow_pseudo_odds.results.curve import Curve, Flag, Group, Missing, Output
 from mlflow_pseudo_odds.results.record import Value
@@ -65,22 +65,21 @@ class Measured:
 
 def finish(measured: Measured, position: int, slug: str, options: Options) -> Curve:
     feature, totals = measured.plan.features[position].feature, measured.totals
-    weights = totals[position, "rows"].weight
-    counts = (
-        weights.round(9).tolist()
-        if options.sample_weights is not None
-        else totals[position, "rows"].rows.tolist()
-    )
+    weights, rows = totals[position, "rows"].weight, totals[position, "rows"].rows.tolist()
+    counts = rows if options.sample_weights is None else [float(f"{w:.12g}") for w in weights]
     finisher = _Finisher(measured, position, options)
     curve = Curve(
         feature=feature.name,
         slug=slug,
         kind=feature.kind,
+        unit="day" if getattr(feature, "measure", "number") != "number" else None,
         columns=feature.columns,
         reference=feature.label(feature.reference),
         grid=feature.grid,
         counts=counts[feature.shown],
         missing_count=counts[-1] if feature.has_missing else 0,
+        rows=rows[feature.shown],
+        missing_rows=rows[-1] if feature.has_missing else 0,
         left_out_share=max(round(1 - weights.sum() / totals.every_row[ALL_ROWS].weight, 9), 0),
         outputs=[finisher.output(output) for output in range(len(measured.classes))],
     )
@@ -123,9 +122,7 @@ class _Finisher:
 
     def _odds(self, output: int) -> dict[str, Any]:
         feature, scale, effects = self._feature, self._scale, self._effects.mean[output]
-        cells = np.append(
-            odds.headline_points(feature, self._rows), [feature.points] * feature.has_missing
-        ).astype(int)
+        cells = np.array([*odds.headline_points(feature, self._rows), *feature.missing_cell])
         lowest, highest = (
             int(cells[scale.first_highest(sign * effects[cells])]) for sign in (-1, 1)
         )

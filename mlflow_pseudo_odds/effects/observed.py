@@ -24,7 +24,7 @@ def observed_bins(feature: Feature, moments: Moments, output: int, min_rows: int
 def _bins(feature: Feature, rows: list[int], min_rows: int) -> list[list[int]]:
     cells, missing = (
         range(feature.shown.start, feature.shown.stop),
-        [[feature.points]] * feature.has_missing,
+        [[cell] for cell in feature.missing_cell],
     )
     if feature.kind == "categorical":
         return [[cell] for cell in cells] + missing

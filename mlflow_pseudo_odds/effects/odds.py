@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from mlflow_pseudo_odds.data.feature import FEW_ROWS, Feature
 from mlflow_pseudo_odds.data.numeric import NumericFeature
-from mlflow_pseudo_odds.effects.accumulate import Totals
 from mlflow_pseudo_odds.effects.moments import Floats
 from mlflow_pseudo_odds.effects.plan import EVERYONE, Plan
+from mlflow_pseudo_odds.effects.totals import Totals
 from mlflow_pseudo_odds.results.scale import LARGEST_LOG_ODDS, Scale
 
 

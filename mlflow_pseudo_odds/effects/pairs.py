@@ -55,6 +55,11 @@ class TwoWay:
     h: float
     strength: float
 
+    def interacts(self, least: float) -> bool:
+        """In the rows as they are, or anywhere in the table, which also holds rare levels."""
+        left_over = self.effects - self.effects[:1] - self.effects[:, :1] + self.effects[0, 0]
+        return self.strength > least or abs(left_over).max() > 4 * least
+
 
 class PairSearch:
     """Which other feature best explains how rows depart from a feature's mean curve?"""

@@ -21,7 +21,11 @@ def smooth(values: Floats) -> Floats:
 
 
 def stored_slopes(feature: NumericFeature, values: Floats, slopes: Floats) -> Slopes:
-    runs = np.arange(len(values)) * min(STORED_SLOPES, len(values)) // len(values)
+    # Once there are too many to store, no stored value is a single one, such as the greatest.
+    means_stored = (
+        len(values) if len(values) <= STORED_SLOPES else min(STORED_SLOPES, len(values) // 2)
+    )
+    runs = np.arange(len(values)) * means_stored // len(values)
 
     def means(each: Floats) -> Floats:
         return np.bincount(runs, each) / np.bincount(runs)

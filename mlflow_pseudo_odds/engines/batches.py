@@ -163,7 +163,9 @@ class _Pool:
 
 def _hashes(values: Any, salt: int) -> NDArray[np.uint64]:
     try:
-        codes = pd.factorize(values)[0]
+        codes = pd.factorize(
+            np.asarray(values) if isinstance(values, pd.arrays.NumpyExtensionArray) else values
+        )[0]
     except (TypeError, NotImplementedError):  # lists and the like are never taken for equal
         codes = np.arange(len(values))
     if values.dtype.name == "object":  # a model may tell None from NaN

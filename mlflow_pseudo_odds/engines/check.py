@@ -7,7 +7,7 @@ import pandas as pd
 
 from mlflow_pseudo_odds.engines.interface import Floats, Picks, Scorer, Scores, Sweep
 
-PROBE_ROWS = 48
+PROBE_ROWS = 128
 ROWS_PER_VALUE = 2
 
 

@@ -67,7 +67,8 @@ def _readings(adapter: Adapter, options: Options) -> list[dict[str, Any]]:
     if options.baseline_options is not None:
         return [options.baseline_options]
     inherited = {name: getattr(options, name) for name in OUTPUT_OPTIONS}
-    return [inherited] * (adapter.scale is None) + [{"label_list": options.label_list}, {}]
+    own = [{"label_list": options.label_list}, {}]
+    return [inherited, *own] if adapter.scale is None else own
 
 
 def _refuse_if_it_may_be_a_probability(predictor: Predictor, rows: Rows) -> None:

@@ -85,7 +85,7 @@ class _PairTeller:
             h=two_way.h,
             strength=two_way.strength,
             story=self._story(candidate)[1]
-            if two_way.strength > 0.01 * voice.scale.unit
+            if two_way.interacts(0.01 * voice.scale.unit)
             else apart,
             rows=two_way.rows,
             grids=[

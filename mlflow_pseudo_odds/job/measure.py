@@ -5,12 +5,14 @@ from mlflow_pseudo_odds.effects.finish import Measured
 from mlflow_pseudo_odds.effects.plan import Plan, make_plan
 from mlflow_pseudo_odds.engines.choice import Choice, choose
 from mlflow_pseudo_odds.job.setup import Job, Subject
-from mlflow_pseudo_odds.review.policy import monotone_rules
+from mlflow_pseudo_odds.review.policy import check_gap_can_be_measured, monotone_rules
 
 
 def plan_for(job: Job) -> Plan:
     predictor = job.subject.predictor
     monotone = monotone_rules(job.options, job.selection, predictor)
+    if job.baseline and job.options.policy and job.options.policy.max_baseline_change is not None:
+        check_gap_can_be_measured(job.selection, {*job.subject.inputs, *job.baseline.inputs})
     return make_plan(job.selection.features, job.groups, job.rows, monotone, predictor, job.options)
 
 

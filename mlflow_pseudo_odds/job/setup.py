@@ -6,17 +6,16 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
-import pandas as pd
-
 from mlflow_pseudo_odds.data.features import Selection, select_features, subgroups
 from mlflow_pseudo_odds.data.levels import LevelFeature
 from mlflow_pseudo_odds.data.rows import Rows, draw, weighted_rows
 from mlflow_pseudo_odds.data.table import Table
 from mlflow_pseudo_odds.engines.workers import Workers
-from mlflow_pseudo_odds.errors import PseudoOddsError, PseudoOddsWarning, listing
+from mlflow_pseudo_odds.errors import PseudoOddsError, PseudoOddsWarning
 from mlflow_pseudo_odds.job.baseline import baseline_adapter, baseline_predictor
 from mlflow_pseudo_odds.job.sources import table_of
-from mlflow_pseudo_odds.models.classes import class_codes
+from mlflow_pseudo_odds.models.adapter import Adapter
+from mlflow_pseudo_odds.models.inputs import Layout
 from mlflow_pseudo_odds.models.loading import Model, opened
 from mlflow_pseudo_odds.models.predictor import Predictor
 from mlflow_pseudo_odds.models.probing import probe
@@ -24,15 +23,20 @@ from mlflow_pseudo_odds.options import Options
 from mlflow_pseudo_odds.results.summary import Finding
 from mlflow_pseudo_odds.review import notices
 
-_WARNED = ("labels_only", "truncated", "unseen_levels", "unmatched_targets")
-
 
 @dataclass(frozen=True)
 class Subject:
+    """The model or the baseline, ready to score."""
+
     model: Model
+    adapter: Adapter
     predictor: Predictor
-    inputs: list[str]
-    """The columns that it uses."""
+
+    @property
+    def inputs(self) -> list[str]:
+        """The columns that it uses."""
+        unused = self.adapter.inputs.unused
+        return [name for name in self.predictor.layout.columns if name not in unused]
 
 
 @dataclass(frozen=True)
@@ -59,68 +63,60 @@ class Job:
 @contextmanager
 def set_up(model: Any, data: Any, y: Any, options: Options) -> Iterator[Job]:
     with ExitStack() as stack:
-        given = [model] if options.baseline is None else [model, options.baseline]
-        models = [stack.enter_context(opened(each, options.env_manager)) for each in given]
-        yield _job(
-            models,
-            data,
-            y,
-            options,
-            stack.enter_context(Workers(options.threads, options.progress)),
-        )
+        workers = stack.enter_context(Workers(options.threads, options.progress))
+        own = stack.enter_context(opened(model, options.env_manager))
+        other = None
+        if options.baseline is not None:
+            other = stack.enter_context(opened(options.baseline, options.env_manager))
+        yield _job(own, other, data, y, options, workers)
 
 
-def _job(models: list[Model], data: Any, y: Any, options: Options, workers: Workers) -> Job:
-    adapters = [models[0].adapter(options.predict_params)]
-    adapters += [baseline_adapter(model, options) for model in models[1:]]
+def _job(
+    model: Model, other: Model | None, data: Any, y: Any, options: Options, workers: Workers
+) -> Job:
+    adapter = model.adapter(options.predict_params)
+    other_adapter = baseline_adapter(other, options) if other else None
+    adapters = [adapter, other_adapter] if other_adapter else [adapter]
     table = table_of(data, y, adapters, options)
     spare = [name for name in (y, options.sample_weights) if isinstance(name, str)]
-    columns = [adapter.inputs.columns(table, spare, options.by) for adapter in adapters]
-    inputs = list(dict.fromkeys(name for each in columns for name in each))
+
+    def columns(of: Adapter) -> list[str]:
+        return of.inputs.columns(table, spare, options.by)
+
+    inputs = list(dict.fromkeys(name for each in adapters for name in columns(each)))
     by = [table.column(options.by, "by").name] if options.by and options.by not in inputs else []
     whole = weighted_rows(table, inputs + by, y, options.sample_weights)
     rows = draw(whole, table, options.max_rows, options.seed)
     selection = select_features(whole, rows, inputs, options)
+    own_columns = set(columns(adapter))
+    selection.features.sort(key=lambda feature: own_columns.isdisjoint(feature.columns))
 
-    # Rules and baselines try values from rows that were not drawn, too.
-    reach = (rows if options.policy is None and options.baseline is None else whole).frame
-    layouts = [a.inputs.layout(table, reach[own]) for a, own in zip(adapters, columns, strict=True)]
-    used = [
-        [n for n in own if n not in a.inputs.unused]
-        for a, own in zip(adapters, columns, strict=True)
-    ]
-    predictor = probe(adapters[0], layouts[0], rows, options)
-    _check_options_apply(predictor, selection, options)
-    baseline = None
-    if len(models) > 1:
-        baseline = Subject(
-            models[1],
-            baseline_predictor(adapters[1], layouts[1], rows, options, predictor),
-            used[1],
+    def layout(of: Adapter) -> Layout:
+        tried = whole if options.policy or other else rows  # those take values from every row
+        return of.inputs.layout(table, tried.frame[columns(of)])
+
+    subject, baseline = (
+        Subject(model, adapter, probe(adapter, layout(adapter), rows, options)),
+        None,
+    )
+    _check_options_apply(subject.predictor, selection, options)
+    if other and other_adapter:
+        predictor = baseline_predictor(
+            other_adapter, layout(other_adapter), rows, options, subject.predictor
         )
+        baseline = Subject(other, other_adapter, predictor)
 
-    target = None if rows.targets is None or rows.targets.name is None else str(rows.targets.name)
-    identifiers = [
-        name for name in selection.identifiers if name in used[0] and adapters[0].inputs.names
-    ]
-    found = [
-        *notices.about_the_job(table, predictor, identifiers),
-        *notices.unseen_levels(rows, predictor, selection.identifiers, options.min_rows),
-    ]
-    if mismatch := _unmatched_targets(rows, predictor):
-        found.append(mismatch)
-        rows = replace(rows, targets=None)
-    for finding in found:
-        if finding.kind in _WARNED:
-            warnings.warn(finding.message, PseudoOddsWarning, stacklevel=5)
-    selection.features.sort(key=lambda feature: set(columns[0]).isdisjoint(feature.columns))
+    found = _notices(table, rows, subject, selection, options)
+    matched = all(finding.kind != "unmatched_targets" for finding in found)
     return Job(
         options=options,
         table=table,
-        rows=rows,
+        rows=rows if matched else replace(rows, targets=None),
         total_rows=table.drawn_from or len(whole),
-        target=target,
-        subject=Subject(models[0], predictor, used[0]),
+        target=None
+        if rows.targets is None or rows.targets.name is None
+        else str(rows.targets.name),
+        subject=subject,
         baseline=baseline,
         selection=selection,
         groups=subgroups(rows, options),
@@ -129,34 +125,36 @@ def _job(models: list[Model], data: Any, y: Any, options: Options, workers: Work
     )
 
 
+def _notices(
+    table: Table, rows: Rows, subject: Subject, selection: Selection, options: Options
+) -> list[Finding]:
+    # A model that does not name its inputs is handed every column, and may ignore some.
+    taken = subject.inputs if subject.adapter.inputs.names else []
+    found = [
+        *notices.about_the_job(
+            table, subject.predictor, [n for n in selection.identifiers if n in taken]
+        ),
+        *notices.unseen_levels(rows, subject.predictor, selection.identifiers, options.min_rows),
+        *notices.unmatched_targets(rows, subject.predictor),
+    ]
+    for finding in found:
+        if finding.kind != "identifier":
+            warnings.warn(finding.message, PseudoOddsWarning, stacklevel=6)
+    return found
+
+
 def _check_options_apply(predictor: Predictor, selection: Selection, options: Options) -> None:
     named_pairs = options.pairs if isinstance(options.pairs, list) else []
     for pair in named_pairs:
         for name in pair:
             selection.require(name, "pairs")
     asked = {"pairs": named_pairs, "by": options.by, "baseline": options.baseline is not None}
-    for option in filter(asked.get, asked):
-        if not predictor.has_odds:
-            raise PseudoOddsError(
-                f"The model gives only labels, and {option} needs odds. Log it with probabilities, "
-                f"or remove {option}."
-            )
+    if not predictor.has_odds and (option := next(filter(asked.get, asked), None)):
+        raise PseudoOddsError(
+            f"The model gives only labels, and {option} needs odds. Log it with probabilities, "
+            f"or remove {option}."
+        )
     if options.recipe == "published" and predictor.scale.regression:
         raise PseudoOddsError(
             'recipe="published" is about odds, and a regression has none. Remove it.'
         )
-
-
-def _unmatched_targets(rows: Rows, predictor: Predictor) -> Finding | None:
-    if rows.targets is None:
-        return None
-    if predictor.scale.regression:
-        kind = "numbers"
-        strays = pd.to_numeric(rows.targets, errors="coerce").isna() & rows.targets.notna()
-    else:
-        kind = f"the model's classes ({listing(predictor.reader.classes)}); label_list names them"
-        strays = class_codes(rows.targets, predictor.reader.classes) == -2
-    message = f"Observed is not compared with predicted, because the targets are not all {kind}."
-    return (
-        Finding(kind="unmatched_targets", feature=None, message=message) if strays.any() else None
-    )

@@ -12,8 +12,9 @@ from pyspark.sql import DataFrame, functions
 
 from mlflow_pseudo_odds.data.rows import weighted_rows
 from mlflow_pseudo_odds.data.table import Table
-from mlflow_pseudo_odds.effects.accumulate import Totals, accumulate
+from mlflow_pseudo_odds.effects.accumulate import accumulate
 from mlflow_pseudo_odds.effects.plan import Plan
+from mlflow_pseudo_odds.effects.totals import Totals
 from mlflow_pseudo_odds.engines.choice import build
 from mlflow_pseudo_odds.engines.interface import EngineName
 from mlflow_pseudo_odds.engines.workers import Workers

@@ -6,9 +6,9 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from mlflow_pseudo_odds.effects.accumulate import ALL_ROWS
 from mlflow_pseudo_odds.effects.association import Association
 from mlflow_pseudo_odds.effects.finish import Measured, finish
+from mlflow_pseudo_odds.effects.totals import ALL_ROWS
 from mlflow_pseudo_odds.engines.choice import Choice
 from mlflow_pseudo_odds.job.setup import Job
 from mlflow_pseudo_odds.results.curve import Curve, Figures
@@ -94,6 +94,7 @@ def curves_of(
     slug_of, dependence, curves = slugs(association.names), association.dependence(), []
     for position, name in enumerate(association.names):
         curve = finish(measured, position, slug_of[name], job.options)
+        curve.columns = job.selection.one_hot.get(name, curve.columns)
         curve.dependence = dependence.get(name)
         for index, (output, voice) in enumerate(zip(curve.outputs, voices, strict=True)):
             if curve.dependence:

@@ -12,9 +12,14 @@ from mlflow_pseudo_odds.errors import PseudoOddsError, listing, unknown
 from mlflow_pseudo_odds.options import Options, limits
 from mlflow_pseudo_odds.results.record import Value
 
+# A lone column named "p_0" is the probability of class 0. One named "output_0" need not be.
+_PROBABILITY_OF = re.compile(r"(p|pr|prob|proba|probability)[\W_]", re.IGNORECASE)
+
 
 def distinct_labels(values: Any) -> list[Value]:
-    return [] if values is None else list(map(plain, pd.factorize(values, sort=True)[1].tolist()))
+    """Sorted by value, whatever order a category gives them."""
+    distinct = np.asarray([] if values is None else pd.unique(values), object)
+    return [plain(label) for label in pd.factorize(distinct, sort=True)[1].tolist()]
 
 
 def class_codes(labels: Any, classes: list[Value]) -> NDArray[np.intp]:
@@ -37,26 +42,34 @@ def relabelled(own: list[Value], label_list: list[Value] | None) -> list[Value]:
 
 
 def of_columns(keys: list[Any], targets: list[Value], options: Options) -> list[Value]:
-    """The classes of a model that does not name its own, from its output columns."""
-    count = max(len(keys), 2)
+    """The classes of a model that does not list its own. Names count before positions."""
+    count, known = max(len(keys), 2), options.label_list or targets or [0, 1]
+    if len(keys) == 1 and len(known) == 2 and _PROBABILITY_OF.match(str(keys[0])):
+        if (label := _label_in(keys[0], known)) is not None:
+            return [known[known.index(label) - 1], label]
+    elif len(keys) > 1 and keys != list(range(count)):
+        named = [label for key in keys if (label := _label_in(key, known)) is not None]
+        if len(set(named)) == count:
+            return named
+    if options.label_list is not None and len(options.label_list) != count:
+        raise PseudoOddsError(
+            f"label_list has {len(options.label_list)} labels, but the model's output is for "
+            f"{count} classes. Give one label for each, in the order of the columns."
+        )
     if options.label_list is not None:
-        if len(options.label_list) != count:
-            raise PseudoOddsError(
-                f"label_list has {len(options.label_list)} labels, but the model's output is for "
-                f"{count} classes. Give one label for each, in the order of the columns."
-            )
         return options.label_list
     if len(keys) == 1:
         return _of_single_column(targets, options.pos_label)
-    if keys == list(range(count)):
-        return targets if len(targets) == count else keys
-    # Names such as "bad", "p_bad" or "proba(1)" end in the label.
+    is_unnamed = keys == list(range(count))
+    return targets if is_unnamed and len(targets) == count else [plain(key) for key in keys]
+
+
+def _label_in(name: Any, labels: list[Value]) -> Value | None:
+    """The label that a name such as "bad", "p_bad" or "proba(1)" ends in."""
     ending = [
-        [t for t in targets if re.search(rf"(^|[\W_]){re.escape(str(t))}\W?$", str(k))]
-        for k in keys
+        each for each in labels if re.search(rf"(^|[\W_]){re.escape(str(each))}\W?$", str(name))
     ]
-    labels = [max(matches, key=lambda label: len(str(label))) for matches in ending if matches]
-    return labels if len(set(labels)) == count else [plain(key) for key in keys]
+    return max(ending, key=lambda label: len(str(label)), default=None)
 
 
 def _of_single_column(targets: list[Value], pos_label: Value | None) -> list[Value]:
@@ -79,8 +92,6 @@ def _of_single_column(targets: list[Value], pos_label: Value | None) -> list[Val
 
 def check_order(classes: list[Value], scores: NDArray[np.float64], targets: pd.Series) -> None:
     """Refuse an assumed order of classes that the targets plainly contradict."""
-    if not any(isinstance(label, str) for label in classes):
-        return  # numbers have an order of their own
     codes = class_codes(targets, classes)
     for position, column in enumerate(scores.T, start=len(classes) - scores.shape[1]):
         member = codes == position

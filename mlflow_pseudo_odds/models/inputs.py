@@ -1,6 +1,7 @@
 """What a model takes, and how a table's rows are handed to it."""
 
-from collections.abc import Callable, Hashable
+import re
+from collections.abc import Callable, Container, Hashable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,6 +12,11 @@ from mlflow_pseudo_odds.data.table import Table
 from mlflow_pseudo_odds.errors import PseudoOddsError, listing
 
 Levels = dict[str, list[Any]]
+
+# As `pandas.api.types.infer_dtype` names them.
+_NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean")
+_TEXT = ("string", "mixed", "mixed-integer")
+_DEFAULT_NAME = re.compile(r"(x|feature_)\d+")  # ours and MLflow's, for an array's columns
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,10 @@ class Inputs:
     optional: frozenset[str] = frozenset()
     unused: frozenset[str] = frozenset()
     """Named, but dropped by the model's pipeline."""
+    labels: dict[str, Hashable] = field(default_factory=dict)
+    """The signature's own labels, which may be integers, by their names as text."""
+    numbers: Container[str] | None = ()
+    """Columns whose categories the model would take for codes, not values. None means all."""
     spaces_as_underscores: bool = False
     """LightGBM respells the names that it was trained on."""
     known_levels: Levels = field(default_factory=dict)
@@ -36,7 +46,12 @@ class Inputs:
     def name_columns(self, table: Table) -> Table:
         """An array has no names of its own, so it takes the model's."""
         names = self.names or []
-        if table.was_array and len(names) == table.frame.shape[1] and names[0] not in table.frame:
+        unnamed = table.was_array and all(map(_DEFAULT_NAME.fullmatch, table.frame.columns))
+        if (
+            unnamed
+            and len(names) == table.frame.shape[1]
+            and set(names) != set(table.frame.columns)
+        ):
             return replace(table, frame=table.frame.set_axis(names, axis=1), labels={})
         return table
 
@@ -72,6 +87,10 @@ class Inputs:
                 dtype = _with_training_levels(column, categories[name])
             elif name in self.types:
                 dtype = _signature_dtype(column, self.types[name])
+            elif np.dtype(self.array_dtype or float).kind in "iu":
+                dtype = _signature_dtype(column, np.dtype(self.array_dtype).name)
+            elif column.dtype == "category" and (self.numbers is None or name in self.numbers):
+                dtype = np.dtype(object if column.dtype.categories.dtype.kind == "O" else float)
             else:
                 continue
             if not _same_dtype(dtype, column.dtype):
@@ -79,8 +98,11 @@ class Inputs:
         as_array = self.as_array or (table.was_array and self.names is None)
         return Layout(
             columns=list(frame.columns),
-            labels=[table.labels.get(name, name) for name in frame.columns],
+            labels=[self.labels.get(name, table.labels.get(name, name)) for name in frame.columns],
             dtypes=dtypes,
+            none_for_missing=[
+                n for n, seen in self.known_levels.items() if n in frame and _knows_only_none(seen)
+            ],
             as_array=as_array,
             array_dtype=self.array_dtype,
             known_levels=self.known_levels | categories,
@@ -94,6 +116,8 @@ class Layout:
     columns: list[str]
     labels: list[Hashable]
     dtypes: dict[str, Any]
+    none_for_missing: list[str]
+    """Their encoders saw None for missing, and would take NaN for an unknown level."""
     as_array: bool
     array_dtype: Any
     known_levels: Levels
@@ -105,6 +129,8 @@ class Layout:
         if own != list(frame.columns):
             frame = frame[own]
         casts = {name: _cast(frame[name], to) for name, to in self.dtypes.items() if name in frame}
+        for name in present.intersection(self.none_for_missing):
+            casts[name] = frame[name].astype(object).where(frame[name].notna(), None)
         if casts:
             frame = frame.copy(deep=False)
             for name, column in casts.items():
@@ -128,6 +154,10 @@ def as_array(frame: pd.DataFrame, dtype: Any) -> Any:
     return frame.to_numpy(dtype, copy=True)
 
 
+def _knows_only_none(levels: list[Any]) -> bool:
+    return [level is None for level in levels if pd.isna(level)] == [True]
+
+
 def _same_dtype(first: Any, second: Any) -> bool:
     if isinstance(first, pd.CategoricalDtype) and isinstance(second, pd.CategoricalDtype):
         return bool(first.categories.equals(second.categories))  # `==` ignores their order
@@ -144,27 +174,30 @@ def _with_training_levels(column: pd.Series, levels: list[Any]) -> pd.Categorica
 def _signature_dtype(column: pd.Series, wanted: str) -> Any:
     """The dtype to give a column, if the signature's type holds its values unchanged."""
     is_category = isinstance(column.dtype, pd.CategoricalDtype)
-    values = column.dtype.categories if is_category else column
-    content = pd.api.types.infer_dtype(values, skipna=True)
-    gaps = column.isna()
-    numbers = content in ("integer", "floating", "mixed-integer-float", "decimal", "boolean")
-    if wanted == "string" and (content in ("string", "mixed", "mixed-integer") or gaps.all()):
-        return column.dtype if column.dtype.name == "str" else np.dtype(object)
-    if wanted == "string" and content == "boolean" and column.dtype == object:
-        return column.dtype
-    if wanted.startswith("datetime") and content in ("datetime64", "datetime", "date"):
-        return column.dtype if column.dtype == object else _plain_dates(column)
-    if wanted.startswith("float") and (numbers or gaps.all()):
-        return np.dtype(wanted)
-    if numbers and wanted.startswith(("int", "bool")):
-        present = column[~gaps].to_numpy(float)
+    content = pd.api.types.infer_dtype(column.dtype.categories if is_category else column)
+    present = column.dropna()
+    if wanted == "string":
+        fits = (
+            present.empty or content in _TEXT or (content == "boolean" and column.dtype == object)
+        )
+        dtype = column.dtype if column.dtype.name == "str" else np.dtype(object)
+    elif wanted.startswith("datetime"):
+        fits = content in ("datetime64", "datetime", "date")
+        dtype = column.dtype if column.dtype == object else _plain_dates(column)
+    elif wanted.startswith("float"):
+        fits, dtype = present.empty or content in _NUMBERS, np.dtype(wanted)
+    else:
         with np.errstate(invalid="ignore"):
-            if (present == present.astype(wanted)).all():
-                return np.dtype(float if gaps.any() else wanted)
-    raise PseudoOddsError(
-        f"The model's signature gives {column.name!r} the type {wanted}, which cannot hold the "
-        f"data's values ({column.dtype}). Convert the column, or log a signature that fits."
-    )
+            numbers = present.to_numpy(float) if content in _NUMBERS else np.array([np.nan])
+            fits = bool((numbers == numbers.astype(wanted)).all())
+        with_gaps = object if wanted == "bool" else float
+        dtype = np.dtype(with_gaps if column.hasnans else wanted)
+    if not fits:
+        raise PseudoOddsError(
+            f"The model's signature gives {column.name!r} the type {wanted}, which cannot hold the "
+            f"data's values ({column.dtype}). Convert the column, or log a signature that fits."
+        )
+    return dtype
 
 
 def _plain_dates(column: pd.Series) -> Any:

@@ -1,73 +1,95 @@
 """Settling what a model's output means: which columns, on what scale, for which classes."""
 
-from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from mlflow_pseudo_odds.data.feature import find, plain
-from mlflow_pseudo_odds.errors import PseudoOddsError
+from mlflow_pseudo_odds.errors import PseudoOddsError, listing
 from mlflow_pseudo_odds.models import classes as labels
 from mlflow_pseudo_odds.models.adapter import Adapter, OutputScale
 from mlflow_pseudo_odds.models.link import Link
-from mlflow_pseudo_odds.models.outputs import Parts, columns_at, key_of, selector, sum_to_one
+from mlflow_pseudo_odds.models.outputs import (
+    Columns,
+    Parts,
+    class_columns,
+    key_of,
+    parts,
+    sum_to_one,
+)
 from mlflow_pseudo_odds.models.predictor import Reader, check_finite, check_length
 from mlflow_pseudo_odds.options import Options
 from mlflow_pseudo_odds.results.record import Value
+
+
+class _Choice(NamedTuple):
+    columns: Columns
+    target: Any = None
+    """The key of the one chosen, where the model has several outputs."""
+    class_position: int | None = None
+    """To choose one of several probabilities is to choose its class."""
 
 
 def interpret(
     adapter: Adapter, output: Any, rows: int, targets: pd.Series | None, options: Options
 ) -> tuple[Reader, Link]:
     """From one output of the model, how to read any other."""
-    everything, known = columns_at(output, []), labels.distinct_labels(targets)
     is_value = adapter.scale == "value" or (not adapter.scale and options.model_type == "regressor")
-    # To choose one of several probabilities is to choose its class.
-    picks_a_class = options.output is not None and not is_value and sum_to_one(everything)
-    select = _selector(adapter, output, None if picks_a_class else options.output, is_value)
-    columns = select(output)
+    choice = _choose(adapter, output, options.output, is_value)
+    columns, known = choice.columns.of(output), labels.distinct_labels(targets)
     check_length(list(columns.values()), rows)
     scale = "value" if is_value else adapter.scale or _scale(columns, known, options)
     if scale == "value":
-        return Reader(select, scale, []), Link(scale)
+        return Reader(choice.columns.of, scale, []), Link(scale)
 
-    chosen = (
-        None if options.output is None or None in everything else key_of(options.output, everything)
-    )
-    own = _own_classes(adapter, chosen, len(columns))
+    own = _own_classes(adapter, choice.target, len(columns))
     if own:
         classes = labels.relabelled(own, options.label_list)
     elif scale == "label":
         classes = _predicted_labels(columns, known, options)
     else:
         classes = labels.of_columns(list(columns), known, options)
-    reader = Reader(select, scale, classes)
-    if targets is not None and not (own or options.label_list or scale == "label"):
+    reader = Reader(choice.columns.of, scale, classes)
+    in_natural_order = classes in (own, [-1, 1], list(range(len(classes))))
+    if targets is not None and scale != "label" and not in_natural_order:
         labels.check_order(classes, reader.read(columns, rows), targets)
+
     pos_label = options.pos_label
-    if picks_a_class and pos_label is None:
-        pos_label = classes[list(everything).index(chosen)]
+    if pos_label is None and choice.class_position is not None:
+        pos_label = classes[choice.class_position]
+    elif (
+        pos_label is None and len(columns) == 1 and options.output is not None and scale != "label"
+    ):
+        pos_label = classes[1]
     return reader, Link(scale, labels.explained(classes, pos_label))
 
 
-def _selector(
-    adapter: Adapter, output: Any, wanted: int | str | None, is_value: bool
-) -> Callable[[Any], Parts]:
-    one_set = not (is_value or adapter.column_per_target)
+def _choose(adapter: Adapter, output: Any, wanted: int | str | None, is_value: bool) -> _Choice:
+    everything, one_set = Columns().of(output), not (is_value or adapter.column_per_target)
     are_logits = one_set and adapter.scale == "log_odds"
-    select = selector(output, wanted, may_be_classes=one_set, all_are_classes=are_logits)
-    columns = select(output)
-    if are_logits and sum_to_one(columns):
+    if are_logits and sum_to_one(everything):
         raise PseudoOddsError(
             "The model's columns sum to 1, so they are no log-odds. Remove output_scale."
         )
-    if len(columns) > 1 and not (are_logits or (sum_to_one(columns) and not is_value)):
+    probabilities = class_columns(output) if one_set and not are_logits else None
+    if wanted is not None and len(outer := parts(output) or {}) == 1 and wanted in outer:
+        wanted = None  # it names the whole output
+    choice = _Choice(probabilities or Columns())
+    if wanted is not None:
+        key = key_of(wanted, everything)
+        beside = list(probabilities.of(output)) if probabilities and not probabilities.path else []
+        if probabilities and key in beside:
+            return _Choice(probabilities, class_position=beside.index(key))
+        choice = _Choice(Columns((key,)), key) if len(everything) > 1 else choice
+    columns = choice.columns.of(output)
+    if len(columns) > 1 and not (are_logits or (one_set and sum_to_one(columns))):
         raise PseudoOddsError(
-            f"The output {wanted!r} has {len(columns)} columns that are not the probabilities of "
-            "one set of classes. Make the model return the one to explain."
+            f"The model returns several outputs ({listing(columns)}) that are not the "
+            "probabilities of one set of classes. Choose one with output; if they are the "
+            'classes\' logits, pass output_scale="log_odds".'
         )
-    return select
+    return choice
 
 
 def _scale(columns: Parts, targets: list[Value], options: Options) -> OutputScale:
@@ -115,4 +137,10 @@ def _predicted_labels(columns: Parts, targets: list[Value], options: Options) ->
         targets if any(find(s, targets) is not None for s in seen) else []
     )
     unseen = [label for label in seen if find(label, known) is None]
-    return labels.distinct_labels(np.array([*known, *unseen], object))
+    classes = labels.distinct_labels(np.array([*known, *unseen], object))
+    if len(classes) < 2:
+        raise PseudoOddsError(
+            "The model gave one label for every row, so its classes are not known. Give "
+            "them with label_list."
+        )
+    return classes

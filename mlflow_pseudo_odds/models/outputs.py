@@ -1,13 +1,14 @@
 """Whatever a model returns becomes a table with a row per input row."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mlflow_pseudo_odds.data.feature import find
-from mlflow_pseudo_odds.errors import PseudoOddsError, listing, unknown
+from mlflow_pseudo_odds.errors import PseudoOddsError, unknown
 
 Parts = dict[Any, Any]
 
@@ -31,65 +32,69 @@ def parts(output: Any) -> Parts | None:
     return dict(enumerate(np.moveaxis(matrix, 1, 0)))
 
 
-def columns_at(output: Any, path: list[Any]) -> Parts:
-    """The columns of the part that `path` leads to. The key of a single column is None."""
-    for key in path:
-        output = (parts(output) or {})[key]
-    while (inner := parts(output)) is not None and len(inner) == 1:
-        (output,) = inner.values()
-    return {None: output} if inner is None else inner
+@dataclass(frozen=True)
+class Columns:
+    """Where in a model's output the columns to explain are."""
+
+    path: tuple[Any, ...] = ()
+    """The keys that lead to them. A part that holds only one other is opened without a key."""
+    keys: tuple[Any, ...] | None = None
+    """Which of the columns there. None takes all."""
+
+    def of(self, output: Any) -> Parts:
+        """By key. A single column has the last name on the way to it, or None."""
+        found, name = _opened(output, None)
+        for key in self.path:
+            found, name = _opened((parts(found) or {})[key], key)
+        columns = parts(found) or {name: found}
+        return columns if self.keys is None else {key: columns[key] for key in self.keys}
 
 
-def sum_to_one(columns: Parts) -> bool:
-    arrays = [np.asarray(column) for column in columns.values()]
-    if len(arrays) < 2 or any(array.dtype.kind != "f" or array.ndim != 1 for array in arrays):
-        return False
-    matrix = np.column_stack(arrays)
-    matrix = matrix[~np.isnan(matrix).any(axis=1)]  # NaN gets its own message
-    # Room for probabilities that the model rounds to two decimals.
-    return bool((matrix >= 0).all() and (abs(matrix.sum(axis=1) - 1) < 0.011).all())
-
-
-def selector(
-    output: Any, wanted: int | str | None, may_be_classes: bool, all_are_classes: bool
-) -> Callable[[Any], Parts]:
-    """Decide, from one output, how to take the columns to explain from any other."""
-    path: list[Any] = []
+def _opened(output: Any, name: Any) -> tuple[Any, Any]:
     while (inner := parts(output)) is not None and len(inner) == 1:
         ((key, output),) = inner.items()
-        path.append(key)
-        if wanted is not None and find(wanted, [key]) is not None:
-            wanted = None
-    if wanted is not None:
-        return _at([*path, key_of(wanted, inner)])
-    if inner is None or all_are_classes:
-        return _at(path)
-    if may_be_classes:
-        # Probabilities may come beside a label: as a matrix of their own, or as the float columns.
-        matrices = [key for key in inner if sum_to_one(columns_at(inner[key], []))]
-        if len(matrices) == 1:
-            return _at([*path, matrices[0]])
-        floats = [key for key, part in inner.items() if np.asarray(part).dtype.kind == "f"]
-        if sum_to_one({key: inner[key] for key in floats}):
-            return lambda other: {k: v for k, v in columns_at(other, path).items() if k in floats}
-    raise PseudoOddsError(
-        f"The model returns several outputs ({listing(inner)}) that are not the probabilities of "
-        "one set of classes. Choose one with output; if they are the classes' logits, pass "
-        'output_scale="log_odds".'
+        name = key if isinstance(key, str) else name
+    return output, name
+
+
+def class_columns(output: Any) -> Columns | None:
+    """The columns that sum to 1: all of them, those beside a label, or a matrix among the parts."""
+    columns = Columns().of(output)
+    if sum_to_one(columns):
+        return Columns()
+    if len(columns) < 2:
+        return None
+    matrices = [key for key in columns if sum_to_one(Columns((key,)).of(output))]
+    if len(matrices) == 1:
+        return Columns((matrices[0],))
+    floats = {key: column for key, column in columns.items() if _is_floats(column)}
+    fractions = {key: column for key, column in floats.items() if np.any(np.asarray(column) % 1)}
+    return next(
+        (Columns(keys=tuple(each)) for each in (floats, fractions) if sum_to_one(each)), None
     )
 
 
-def key_of(wanted: int | str, available: Parts | None) -> Any:
-    if available is None:
-        raise PseudoOddsError(f"output={wanted!r}, but the model returns one column. Remove it.")
-    keys = list(available)
+def sum_to_one(columns: Parts) -> bool:
+    if len(columns) < 2 or not all(map(_is_floats, columns.values())):
+        return False
+    matrix = np.column_stack(list(columns.values())).astype(float)
+    matrix = matrix[~np.isnan(matrix).any(axis=1)]  # NaN gets its own message
+    leeway = min(0.0051 * len(columns), 0.05)  # for a model that rounds to two decimals
+    return bool((matrix >= 0).all() and (abs(matrix.sum(axis=1) - 1) < leeway).all())
+
+
+def _is_floats(column: Any) -> bool:
+    return parts(column) is None and pd.api.types.infer_dtype(np.asarray(column)) == "floating"
+
+
+def key_of(wanted: int | str, columns: Parts) -> Any:
+    """The key that the `output` option names, by name or by position."""
+    keys = list(columns)
     position = find(wanted, keys)
     if position is None and str(wanted).isdigit() and int(wanted) < len(keys):
         position = int(wanted)
+    if position is None and keys == [None]:
+        raise PseudoOddsError(f"output={wanted!r}, but the model returns one column. Remove it.")
     if position is None:
         raise unknown("output", wanted, keys)
     return keys[position]
-
-
-def _at(path: list[Any]) -> Callable[[Any], Parts]:
-    return lambda output: columns_at(output, path)

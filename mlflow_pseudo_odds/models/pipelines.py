@@ -18,12 +18,15 @@ _ONE_TO_ONE = {
     "StandardScaler",
 }
 _ENCODERS = {"OneHotEncoder", "OrdinalEncoder", "TargetEncoder"}
+# These take their probabilities from the estimator that they hold.
 _WRAPPERS = {
+    "FixedThresholdClassifier": "estimator_",
     "FrozenEstimator": "estimator",
     "GridSearchCV": "best_estimator_",
     "HalvingGridSearchCV": "best_estimator_",
     "HalvingRandomSearchCV": "best_estimator_",
     "RandomizedSearchCV": "best_estimator_",
+    "TunedThresholdClassifierCV": "estimator_",
 }
 
 
@@ -39,13 +42,18 @@ def sklearn_name(thing: Any) -> str | None:
 def split(estimator: Any) -> tuple[list[Any], Any]:
     """The steps that prepare the rows, and the estimator that scores them."""
     name = sklearn_name(estimator)
-    if name in _WRAPPERS and hasattr(estimator, _WRAPPERS[name]):
+    if name in _WRAPPERS and hasattr(estimator, _WRAPPERS[name]) and not _cuts_scores(estimator):
         return split(getattr(estimator, _WRAPPERS[name]))
     if name != "Pipeline":
         return [], estimator
     steps, final = split(estimator.steps[-1][1])
     before = [step for _, step in estimator.steps[:-1] if step not in (None, "passthrough")]
     return [*before, *steps], final
+
+
+def _cuts_scores(wrapper: Any) -> bool:
+    """Without probabilities, a wrapper's own threshold decides the labels."""
+    return "Threshold" in type(wrapper).__name__ and not hasattr(wrapper, "predict_proba")
 
 
 def prepared(steps: list[Any], rows: Any) -> Any:
@@ -116,6 +124,12 @@ class Trace:
         if any(output is None for output in outputs):
             return None
         return [column for output in outputs for column in output or []]
+
+
+def columns_taken(transformer: Any) -> set[int]:
+    columns = [Column(position) for position in range(transformer.n_features_in_)]
+    branches = _branches(transformer, columns)
+    return {column.source for step, taken in branches if step != "drop" for column in taken}
 
 
 def _branches(transformer: Any, columns: list[Column]) -> list[tuple[Any, list[Column]]]:

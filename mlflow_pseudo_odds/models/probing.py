@@ -1,7 +1,6 @@
 """Calling a model on the unchanged rows, to find the most precise sound way to its log-odds."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +11,7 @@ from mlflow_pseudo_odds.models.adapter import Adapter
 from mlflow_pseudo_odds.models.inputs import Layout
 from mlflow_pseudo_odds.models.link import Floats
 from mlflow_pseudo_odds.models.meaning import interpret
-from mlflow_pseudo_odds.models.outputs import Parts, columns_at
+from mlflow_pseudo_odds.models.outputs import Columns, Parts
 from mlflow_pseudo_odds.models.predictor import Predictor, Reader, running_the_model
 from mlflow_pseudo_odds.options import Options
 from mlflow_pseudo_odds.results.scale import Scale
@@ -42,6 +41,11 @@ def _as_told(adapter: Adapter, options: Options) -> Adapter:
         raise PseudoOddsError(f"{adapter.source} gives no log-odds. Remove output_scale.")
     if options.model_type == "regressor" and adapter.scale == "probability" and not adapter.classes:
         told = told or "value"  # a logistic objective also serves to predict a share
+    if options.model_type == "classifier" and adapter.scale == "value" and not told:
+        raise PseudoOddsError(
+            f"{adapter.source} is a regression's, but model_type is classifier. Pass "
+            'model_type="regressor", or for a custom objective say what it gives with output_scale.'
+        )
     if told not in (None, adapter.scale):
         return replace(adapter, scale=told, margin=None, estimator=None)
     return adapter if options.output is None else replace(adapter, margin=None, estimator=None)
@@ -101,7 +105,7 @@ def _through_margin(
     """The same predictor on the margin, which keeps precision, if that gives the probabilities."""
     assert adapter.margin is not None
     again, layout, classes = _again(len(probabilities)), predictor.layout, predictor.reader.classes
-    reader = Reader(partial(columns_at, path=[]), "log_odds", classes)
+    reader = Reader(Columns().of, "log_odds", classes)
     with running_the_model():
         columns = reader.select(adapter.margin(layout.present(layout.cast(rows.frame.take(again)))))
     if max(len(columns), 2) != len(classes):  # such as a column for each pair of classes

@@ -76,7 +76,7 @@ def _figures(result: Result, view: View, row: Headline) -> list[tuple[str, str, 
 
     figures = [(name, row.figure, row.values)] if row.span else []
     if output.odds_ratio_per_unit is not None:
-        unit = "day" if curve.kind == "datetime" else "unit"
+        unit = curve.unit or "unit"
         text = _per_unit(view, output.odds_ratio_per_unit)
         figures.append((f"{name} per {unit}", text, "on average"))
     if "views_differ" in output.flags and output.all_rows_odds_ratio is not None:
@@ -115,7 +115,7 @@ def _values(view: View) -> list[list[str]]:
     def with_missing(along: list, missing: object) -> list:
         return [*along, missing] if output.missing else along
 
-    rows = with_missing(curve.counts, curve.missing_count)
+    rows = with_missing(curve.rows, curve.missing_rows)
     columns = {"Value": with_missing(view.texts, "missing"), "Rows": [f"{n:,.0f}" for n in rows]}
     name = "Effect" if view.scale.regression else "Odds"
     for heading, model in ((name, output), ("Baseline", output.baseline)):

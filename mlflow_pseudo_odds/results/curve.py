@@ -162,6 +162,8 @@ class Curve(Record):
     feature: str
     slug: Slug
     kind: Kind
+    unit: Literal["day"] | None = None
+    """Dates and durations are measured in days."""
     columns: list[str]
     """The table's columns that the feature sets: several for a one-hot group."""
     reference: Value
@@ -169,6 +171,9 @@ class Curve(Record):
     counts: list[int | float]
     """The rows nearest each value, weighted."""
     missing_count: int | float
+    rows: list[int]
+    """The same, counted as rows."""
+    missing_rows: int
     left_out_share: float
     """The share of rows whose level is too rare to be on the grid."""
     dependence: Dependence | None = None
@@ -176,7 +181,11 @@ class Curve(Record):
 
     @model_validator(mode="after")
     def _runs_along_the_grid(self) -> Self:
-        arrays = [self.counts, *(a for o in self.outputs for a in (o.pdp, o.pseudo_odds, *o.ice))]
+        arrays = [
+            self.counts,
+            self.rows,
+            *(a for o in self.outputs for a in (o.pdp, o.pseudo_odds, *o.ice)),
+        ]
         if any(array is not None and len(array) != len(self.grid) for array in arrays):
             raise ValueError("an array does not run along the grid")
         return self

@@ -21,8 +21,9 @@ GROUPS_DIFFER = 1.5
 class Turn:
     left: int
     position: int
+    level_until: int
     right: int
-    """Positions on the grid: the turn, and the far end of each arm."""
+    """Positions on the grid: the turn, the end of any plateau there, and the end of each arm."""
     is_peak: bool
     arm: float
     """The lesser of the two arms, in log-odds."""
@@ -66,30 +67,23 @@ def _fit(effects: Any, degree: int) -> float:
 
 
 def turn(curve: Curve, output: Output, scale: Scale) -> Turn | None:
-    """The peak or trough with the longest arms, if both are too long to be chance or trivial."""
+    """The highest or lowest point, if both its arms are too long to be chance or trivial."""
     if curve.kind == "categorical" or is_noisy(curve, output, scale):
         return None
-    effects, counts = scale.effect(output.pseudo_odds), np.array(curve.counts, float)
-    shortest = max(scale.threshold(TURN), np.ptp(effects) / 4)
-    before = (np.cumsum(counts) - counts) / counts.sum()
-    after = 1 - np.cumsum(counts) / counts.sum()
-    turns = []
+    effects, shares = scale.effect(output.pseudo_odds), np.array(curve.counts) / sum(curve.counts)
+    shortest, turns = max(scale.threshold(TURN), np.ptp(effects) / 4), []
     for sign in (1, -1):
         heights = sign * effects
-        arms = np.minimum(*(heights - low for low in _lowest_on_each_side(heights)))
-        for top in np.flatnonzero((arms > shortest) & (before >= 0.05) & (after >= 0.05)).tolist():
-            left, right = int(heights[:top].argmin()), top + int(heights[top:].argmin())
-            clear = all(
-                heights[top] - heights[end] > 2 * _error(curve, output.standard_errors, end, top)
-                for end in (left, right)
-            )
-            if clear and left + scale.first_highest(heights[left : right + 1]) == top:
-                turns.append(Turn(left, top, right, sign > 0, float(arms[top])))
+        top = scale.first_highest(heights)
+        if min(shares[:top].sum(), shares[top + 1 :].sum()) < 0.05:
+            continue
+        ends = int(heights[:top].argmin()), top + int(heights[top:].argmin())
+        arms = [heights[top] - heights[end] for end in ends]
+        errors = [_error(curve, output.standard_errors, end, top) for end in ends]
+        if all(arm > max(shortest, 2 * error) for arm, error in zip(arms, errors, strict=True)):
+            level_until = top + int(np.argmax(heights[top:] < heights[top] - scale.rounding)) - 1
+            turns.append(Turn(ends[0], top, level_until, ends[1], sign > 0, float(min(arms))))
     return max(turns, key=lambda each: each.arm, default=None)
-
-
-def _lowest_on_each_side(heights: Any) -> tuple[Any, Any]:
-    return np.minimum.accumulate(heights), np.minimum.accumulate(heights[::-1])[::-1]
 
 
 def _error(curve: Curve, errors: Any, first: int, second: int) -> float:

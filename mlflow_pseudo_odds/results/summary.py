@@ -69,6 +69,7 @@ FindingKind = Literal[
     "missing",
     "both_ways",
     "groups_differ",
+    "step",
     "turn",
     "clipped",
     "few_rows",
@@ -140,6 +141,7 @@ class Breach(Record):
 
 class Verdict(Record):
     passed: bool
+    target_class: Value | None
     coverage: str
     """Which rules and rows were checked, as a sentence."""
     breaches: list[Breach]

@@ -68,8 +68,10 @@ def _change(
     def size(effect: float) -> str:
         return voice.size(scale.figure(effect))
 
-    comparisons = [points] if points else []
-    comparisons += [[feature.reference, feature.points]] * feature.has_missing
+    comparisons = [
+        *([points] if points else []),
+        *([feature.reference, m] for m in feature.missing_cell),
+    ]
     reversals = []
     for start, end in comparisons:
         new, old = now[end] - now[start], before[end] - before[start]
@@ -91,9 +93,10 @@ def _change(
         message = f"{feature.name} is unchanged from the baseline."
     else:
         message = (
-            f"{feature.name} differs from the baseline by {voice.amount(gaps[cell])}: {where}, "
-            f"{voice.subject} {voice.stands(scale.figure(now[cell]))}, against "
-            f"{size(before[cell])} before."
+            f"{feature.name} differs from the baseline by {voice.amount(gaps[cell])} "
+            f"{where}: against {places.place(feature, feature.reference)}, it gives "
+            f"{size(now[cell])} "
+            f"now, and gave {size(before[cell])}."
         )
     return Change(
         feature=feature.name,
@@ -102,5 +105,5 @@ def _change(
         gap=scale.figure(gaps.max()),
         place=places.place(feature, cell),
         direction_changed=bool(reversals),
-        message=message + "".join(reversals),
+        message=voice.for_class + message + "".join(reversals),
     )

@@ -63,8 +63,14 @@ def ranked_findings(result: Result, notices: list[Finding]) -> list[Finding]:
     found = [*notices, *_of_the_review(result)]
     if not provenance.labels_only:
         notable = max(MINOR * subjects[0].importance, 0.05 * result.scale.unit)
-        found += _dominance(subjects)
-        found += [each for s in subjects if s.importance >= notable for each in _of_a_feature(s)]
+        if "features" not in provenance.options:  # else the strongest may have been left out
+            found += _dominance(subjects)
+        paired = {name for pair in result.summary.pairs for name in pair.features}
+        for subject in filter(lambda each: each.importance >= notable, subjects):
+            # Near the clip, a single vote doubles the odds: ask for a partner that explains it.
+            found += _of_a_feature(
+                subject, provenance.clip is None or subject.curve.feature in paired
+            )
         found += _miscalibration(subjects)
     return _fewest(sorted(found, key=lambda finding: RANKS.index(finding.kind)))
 
@@ -84,7 +90,12 @@ def _of_the_review(result: Result) -> Iterator[Finding]:
     summary, scale = result.summary, result.scale
     breaches = summary.policy.breaches if summary.policy else []
     for breach in breaches:
-        yield Finding(kind="policy", feature=breach.feature, message=breach.message)
+        yield Finding(
+            kind="policy",
+            feature=breach.feature,
+            target_class=summary.policy and summary.policy.target_class,
+            message=breach.message,
+        )
     told = {breach.feature for breach in breaches if breach.rule == "max_baseline_change"}
     for change in summary.baseline.changes if summary.baseline else []:
         gap = scale.effect(change.gap)
@@ -116,13 +127,13 @@ def _dominance(subjects: list[_Subject]) -> Iterator[Finding]:
     if len(others) >= 2 and top.importance > max(lead * others[0].importance, size):
         yield top.finding(
             "leakage",
-            f"{top.curve.feature} dominates: it moves {top.voice.subject} over {lead} "
-            "times as far as "
-            "any other feature. Check that it is known before the outcome, and does not leak it.",
+            f"{top.curve.feature} dominates: it moves {top.voice.subject} over {lead} times as "
+            "far as any other feature. Check that it is known before the outcome, and does not "
+            "leak it.",
         )
 
 
-def _of_a_feature(subject: _Subject) -> Iterator[Finding]:
+def _of_a_feature(subject: _Subject, both_ways_counts: bool) -> Iterator[Finding]:
     curve, output, teller, scale = (
         subject.curve,
         subject.output,
@@ -140,8 +151,12 @@ def _of_a_feature(subject: _Subject) -> Iterator[Finding]:
     turn = shapes.turn(curve, output, scale)
     if turn and turn.arm > scale.threshold(2):
         yield subject.finding("turn", f"{teller.turn(turn)} {teller.arms(turn)}")
+    cliff = shapes.largest_rectangle(output, scale)
+    if cliff and cliff.fast and abs(scale.effect(cliff.total_odds_ratio)) > scale.threshold(10):
+        yield subject.finding("step", teller.stretch(cliff, is_step=False))
     for flag in output.flags:
-        yield subject.finding(flag, teller.caution(flag))
+        if flag != "both_ways" or both_ways_counts:
+            yield subject.finding(flag, teller.caution(flag))
 
 
 def _miscalibration(subjects: list[_Subject]) -> Iterator[Finding]:

@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator
 
+import pandas as pd
+
 from mlflow_pseudo_odds.data.rows import Rows
 from mlflow_pseudo_odds.data.table import Table
 from mlflow_pseudo_odds.errors import listing
+from mlflow_pseudo_odds.models.classes import class_codes
 from mlflow_pseudo_odds.models.predictor import Predictor
 from mlflow_pseudo_odds.results.summary import Finding
 from mlflow_pseudo_odds.words.numbers import count, percent
@@ -65,3 +68,17 @@ def unseen_levels(
                 )
                 + (f" It knows {listing(meant, most=3)}." if meant else ""),
             )
+
+
+def unmatched_targets(rows: Rows, predictor: Predictor) -> Iterator[Finding]:
+    if rows.targets is None:
+        return
+    if predictor.scale.regression:
+        kind = "numbers"
+        strays = pd.to_numeric(rows.targets, errors="coerce").isna() & rows.targets.notna()
+    else:
+        kind = f"the model's classes ({listing(predictor.reader.classes)}); label_list names them"
+        strays = class_codes(rows.targets, predictor.reader.classes) == -2
+    if strays.any():
+        message = f"Observed is not compared with predicted: the targets are not all {kind}."
+        yield Finding(kind="unmatched_targets", feature=None, message=message)

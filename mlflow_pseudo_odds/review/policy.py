@@ -57,6 +57,16 @@ def monotone_rules(
     return directions
 
 
+def check_gap_can_be_measured(selection: Selection, inputs: set[str]) -> None:
+    """`max_baseline_change` is about every feature, so none that could matter may be skipped."""
+    for skipped in selection.skipped:
+        if skipped.feature in inputs and skipped.feature not in selection.constant:
+            raise PseudoOddsError(
+                f"max_baseline_change cannot be checked on {skipped.feature!r}, which is skipped. "
+                f"{skipped.reason} To leave it out of the rule, list only the others in features."
+            )
+
+
 def ruled_output(policy: Policy, classes: list[Value | None]) -> int:
     if policy.target_class is None and len(classes) == 1:
         return 0
@@ -90,6 +100,10 @@ def _check_fits(feature: Feature, rules: Rules, regression: bool) -> None:
             f"{fitting[1]} on {feature.name!r} has no direction among more than two "
             f"levels. Use {fitting[0]}."
         )
+    if rules.odds_ratio and min(rules.odds_ratio.min or 0, rules.odds_ratio.max or 0) < 0:
+        raise PseudoOddsError(
+            f"odds_ratio on {feature.name!r} is a factor, never below 0. Correct it."
+        )
     if (rules.odds_ratio or rules.effect or rules.monotone) and len(feature.grid) < 2:
         raise PseudoOddsError(
             f"{feature.name!r} has one value here, so its direction cannot be checked."
@@ -109,18 +123,26 @@ def check(
     for position, plan in enumerate(measured.plan.features):
         if rules := policy.features.get(plan.feature.name):
             breaches += _Checker(measured, position, output, voice).breaches(rules)
-    checked = [f"the rules on {count(len(policy.features), 'feature')}"] * bool(policy.features)
+    ruled = [
+        each.feature for each in measured.plan.features if each.feature.name in policy.features
+    ]
+    checked = [f"the rules on {count(len(ruled), 'feature')}"] if ruled else []
     if policy.max_baseline_change is not None and comparison is not None:
         breaches += _baseline_breaches(comparison, policy.max_baseline_change, voice)
-        checked.append(f"the baseline gap on {count(len(measured.plan.features), 'feature')}")
+        ruled = [each.feature for each in measured.plan.features]
+        checked.append(f"the baseline gap on {count(len(ruled), 'feature')}")
     used, total = provenance.rows, provenance.total_rows
     covered = (
         f"all {count(total, 'row')}" if used == total else f"{used:,} of {count(total, 'row')}"
     )
     coverage = (
-        f"Checked {' and '.join(checked)}, on {covered}, out to the tails and on every level."
+        f"{voice.for_class}Checked {' and '.join(checked)}, on {covered}, at up to "
+        f"{max(feature.points for feature in ruled):,} values of each: the grid, the "
+        "tails and every level."
     )
-    return Verdict(passed=not breaches, coverage=coverage, breaches=breaches)
+    return Verdict(
+        passed=not breaches, target_class=voice.target_class, coverage=coverage, breaches=breaches
+    )
 
 
 def _baseline_breaches(comparison: Comparison, limit: float, voice: Voice) -> Iterator[Breach]:
@@ -175,7 +197,8 @@ class _Checker:
         share = float(self._measured.totals[self._position, "reverses"].mean[self._output, 0])
         if rules.max_row_share is not None and share > rules.max_row_share + 1e-12:
             message = (
-                f"in {percent(share)} of the ICE rows, {voice.noun} {voice.verb('turn')} against "
+                f"in {percent(share)} of the ICE rows, {voice.subject} "
+                f"{voice.verb('turn')} against "
                 f"{rules.monotone} along {self._feature.name} by over "
                 f"{voice.amount(rule.tolerance)}; "
                 f"max_row_share allows {percent(rules.max_row_share)}"

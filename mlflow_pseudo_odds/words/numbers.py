@@ -34,6 +34,7 @@ def signed(difference: float) -> str:
 
 def percent(share: float) -> str:
     """Whole percents, with decimals only near 0% and 100%."""
+    share = round(share, 12)
     margin = min(share, 1 - share)
     if 0 < margin < 1e-4:
         return "under 0.01%" if share < 0.5 else "over 99.99%"

@@ -22,20 +22,26 @@ class Teller:
     def story(self) -> list[str]:
         """The main sentence first."""
         if self._output.pseudo_odds is None:
-            return [self._share_of_labels()]
-        shape, missing = self._shape(), self.missing()
-        cautions = [self.caution(flag) for flag in self._output.flags]
-        if "both_ways" in self._output.flags and not shape:
-            shape = [cautions.pop(self._output.flags.index("both_ways"))]
-        elif not shape:  # one short line will do, after what missing does if that is more
-            rest = [self._directionless()] if len(self._curve.grid) > 1 else []
-            lead = [missing] if missing and (not rest or self._missing_matters()) else []
-            return lead + rest
-        left_out = self._curve.left_out_share
-        rare = (
-            left_out >= 0.005 and f"Levels that are not shown hold {percent(left_out)} of the rows."
+            return [self._share_of_labels(), *self._left_out()]
+        flags, missing = self._output.flags, list(filter(None, [self.missing()]))
+        if shape := self._shape():
+            return [*shape, *missing, *map(self.caution, flags), *self._left_out()]
+        if "both_ways" in flags:
+            others = [self.caution(flag) for flag in flags if flag != "both_ways"]
+            return [self.caution("both_ways"), *missing, *others, *self._left_out()]
+        if len(self._curve.grid) == 1:
+            return [*missing, *self._left_out()]
+        # One short line will do, after what missing does if that is more.
+        lead = missing if missing and self._missing_matters() else []
+        return [*lead, self._directionless(), *self._left_out()]
+
+    def _left_out(self) -> list[str]:
+        share = self._curve.left_out_share
+        return (
+            [f"Levels that are not shown hold {percent(share)} of the rows."]
+            if share >= 0.005
+            else []
         )
-        return [each for each in (*shape, missing, *cautions, rare) if each]
 
     def headline(self) -> str:
         output, voice = self._output, self._voice
@@ -55,14 +61,16 @@ class Teller:
         matters = abs(self._scale.effect(figure)) > self._scale.threshold(shapes.FLAT)
         reach = voice.verb("peak") if turn.is_peak else f"{voice.verb('are')} lowest"
         then = voice.verb("fall" if turn.is_peak else "rise")
-        place = f"{self._at(top)}{size if matters else ''}"
+        is_plateau = turn.level_until - turn.position > len(curve.grid) / 10
+        until = f" to {self._text(curve.grid[turn.level_until])}" if is_plateau else ""
+        place = f"{self._at(top)}{until}{size if matters else ''}"
         return sentence(f"{voice.subject} {reach} at {place}, then {then}")
 
     def missing(self) -> str | None:
         missing, voice = self._output.missing, self._voice
         if missing is None or missing.pseudo_odds is None:
             return None
-        rows, reference = count(self._curve.missing_count, "row"), self._text(self._curve.reference)
+        rows, reference = count(self._curve.missing_rows, "row"), self._text(self._curve.reference)
         return (
             f"With {self._name} missing ({rows}) instead of {reference}, {voice.subject} "
             f"{voice.stands(missing.pseudo_odds)}."
@@ -78,7 +86,8 @@ class Teller:
                 )
             case "views_differ":
                 return (
-                    f"{self._comparison()} gives {voice.size(output.odds_ratio or 0)} in "
+                    f"{voice.for_class}{self._comparison()} gives "
+                    f"{voice.size(output.odds_ratio or 0)} in "
                     f"rows near those values, but {voice.size(output.all_rows_odds_ratio or 0)} "
                     "over all rows."
                 )
@@ -91,11 +100,14 @@ class Teller:
                 return f"The figure for {name} rests on fewer than 20 rows at one of its values."
             case "extrapolates":
                 assert self._curve.dependence is not None
-                local = " The odds curve stays near the data." * (self._curve.kind != "categorical")
+                partner = self._curve.dependence.partner
+                start = f"{name} is largely determined by other features, chiefly {partner}, so its"
+                if self._curve.kind == "categorical":
+                    return f"{start} figures rest on rows that do not occur."
+                curve = "effect" if self._scale.regression else "odds"
                 return (
-                    f"{name} is largely determined by {self._curve.dependence.partner} and others, "
-                    "so its PDP rests on rows that do not occur."
-                    + (local.replace("odds", "effect") if self._scale.regression else local)
+                    f"{start} PDP rests on rows that do not occur. The {curve} curve stays "
+                    "near the data."
                 )
             case "groups_differ":
                 return self._groups_differ()
@@ -117,9 +129,10 @@ class Teller:
         if largest is None:
             return headline
         step = shapes.is_step(curve, largest, span, scale)
-        if abs(scale.effect(output.odds_ratio)) < span / 4:
-            return [self._stretch(largest, step), *headline]
-        return headline + ([self._stretch(largest, step, lead=False)] if step else self._per_step())
+        # A straight line's one rectangle would only say how far the column's tail reaches.
+        if abs(scale.effect(output.odds_ratio)) < span / 4 and len(output.rectangles) > 1:
+            return [self.stretch(largest, step), *headline]
+        return headline + ([self.stretch(largest, step, lead=False)] if step else self._per_step())
 
     def _directionless(self) -> str:
         voice, output = self._voice, self._output
@@ -133,6 +146,7 @@ class Teller:
         if (output.heterogeneity or 0) > self._scale.threshold(1.25) and not output.missing:
             return f"On average {self._name} hardly moves {voice.subject}, though single rows move."
         values = "The value of " if output.missing else ""
+        values = "Among the levels shown, " if self._left_out() else values
         return f"{values}{self._name} hardly moves {voice.subject}."
 
     def _missing_matters(self) -> bool:
@@ -163,7 +177,7 @@ class Teller:
             f"{voice.moves(down)} from there to {right}"
         )
 
-    def _stretch(self, box: Rectangle, is_step: bool, lead: bool = True) -> str:
+    def stretch(self, box: Rectangle, is_step: bool, lead: bool = True) -> str:
         voice, left, right = self._voice, self._text(box.left), self._text(box.right)
         moves = voice.moves(self._scale.effect(box.total_odds_ratio))
         if not lead:
@@ -181,7 +195,7 @@ class Teller:
         """The odds ratio over a round step that suits the feature."""
         curve, output = self._curve, self._output
         distance = float(np.ptp(positions(curve.kind, curve.grid)[self._headline_positions()]))
-        if curve.kind == "datetime":
+        if curve.unit == "day":
             step, words = next(
                 ((s, w) for s, w in _DATE_STEPS.items() if s <= distance), (distance, "")
             )
@@ -203,7 +217,8 @@ class Teller:
         low, high = (voice.size(self._scale.figure(change)) for change in gap.changes)
         low_group, high_group = (value_text(g.group, "categorical") for g in (gap.low, gap.high))
         return (
-            f"Groups differ: {self._at(gap.end)} instead of {self._text(gap.start)} "
+            f"{voice.for_class}Groups differ: {self._at(gap.end)} instead of "
+            f"{self._text(gap.start)} "
             f"gives {high} where {self._by} is {high_group}, but {low} where it is {low_group}."
         )
 
@@ -235,4 +250,6 @@ class Teller:
         return named(self._name, self._text(value))
 
     def _text(self, value: Value | None) -> str:
-        return value_text(value, self._curve.kind, self._curve.grid)
+        text = value_text(value, self._curve.kind, self._curve.grid)
+        is_duration = self._curve.unit and self._curve.kind == "numeric" and value is not None
+        return f"{text} days" if is_duration else text

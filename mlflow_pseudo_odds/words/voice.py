@@ -16,10 +16,13 @@ class Voice:
     scale: Scale
     target: str | None
     target_class: Value | None
+    many_classes: bool = False
 
     @classmethod
     def of(cls, provenance: Provenance, target_class: Value | None) -> "Voice":
-        return cls(scale_of(provenance), provenance.target, target_class)
+        return cls(
+            scale_of(provenance), provenance.target, target_class, provenance.task == "multiclass"
+        )
 
     @property
     def event(self) -> str:
@@ -36,6 +39,11 @@ class Voice:
         if self.scale.regression:
             return "the model's prediction" + (f" of {self.target}" if self.target else "")
         return f"the model's odds of {self.event}"
+
+    @property
+    def for_class(self) -> str:
+        """The opening of a sentence that would not otherwise say which of many classes it means."""
+        return f"For {self.event}: " if self.many_classes else ""
 
     @property
     def noun(self) -> str:
@@ -65,6 +73,8 @@ class Voice:
 
     def stands(self, figure: float) -> str:
         """`are x0.35`, or `is 12.5 lower` for a regression."""
+        if self.scale.regression and abs(figure) <= self.scale.rounding:
+            return "is the same"
         if self.scale.regression:
             return f"is {self.amount(figure)} {'lower' if figure < 0 else 'higher'}"
         return f"are {self.size(figure)}"

@@ -64,3 +64,9 @@ def test_none_and_nan_are_not_taken_for_the_same_value():
         lambda rows: rows.a * np.array([2.0 * (v is None) for v in rows.b]), X
     )
     assert result.summary.odds_ratio[0] == np.exp(1)
+
+
+def test_progress_is_shown_on_request_and_not_otherwise(capsys):
+    for progress in (True, None):
+        explain_log_odds(lambda rows: rows.a, numbers(), progress=progress)
+        assert ("Explaining" in capsys.readouterr().err) == bool(progress)

@@ -270,3 +270,25 @@ def test_a_small_job_skips_the_compiled_walk():
         "model",
         "the job is too small to repay loading the tree engine",
     )
+
+
+def test_the_probe_finds_a_small_error_that_only_missing_in_some_rows_shows():
+    X, _, signal = random_table(0, missing=True)
+    model = xgb.XGBRegressor(n_estimators=5).fit(X, signal)
+    predict = model.predict
+    model.predict = lambda rows: (
+        predict(rows)
+        + 0.01
+        * (rows.tenths.isna() & (rows.wide == X.wide[X.tenths.notna()].median())).to_numpy(
+            "float32"
+        )
+    )
+    wide = X.assign(
+        wide=X.wide.where((X.index % 8 > 0) | X.tenths.isna(), X.wide[X.tenths.notna()].median())
+    )
+    assert (
+        "differed"
+        in explain(model, wide, engine="fast", features=["tenths"]).to_dict()["provenance"][
+            "engine_note"
+        ]
+    )

@@ -9,7 +9,15 @@ from mlflow_pseudo_odds.effects import accumulate
 from mlflow_pseudo_odds.engines import batches
 
 SEEDS = range(4)
-OF_SINGLE_ROWS = ("ice", "standard_errors", "observed", "story", "dependence")
+OF_SINGLE_ROWS = (
+    "ice",
+    "standard_errors",
+    "observed",
+    "story",
+    "dependence",
+    "rows",
+    "missing_rows",
+)
 
 
 def model(rows):

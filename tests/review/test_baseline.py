@@ -105,3 +105,10 @@ def test_a_baseline_on_another_scale_must_say_so():
 def test_a_baseline_that_cannot_be_compared_is_refused(baseline, message):
     with pytest.raises(PseudoOddsError, match=message):
         explain(LogisticRegression().fit(X, y), X, baseline=baseline)
+
+
+def test_the_baseline_s_odds_ratio_is_between_the_model_s_two_values():
+    figures = output(
+        explain_log_odds(lambda rows: rows.a, X, baseline=lambda rows: -2 * rows.a), "a"
+    )
+    assert figures["baseline"]["odds_ratio"] == pytest.approx(figures["odds_ratio"] ** -2)

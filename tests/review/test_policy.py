@@ -95,7 +95,7 @@ def test_a_cap_on_the_change_from_the_baseline():
         policy = {"max_baseline_change": cap}
         return explain_log_odds(
             lambda r: 2.0 * r.records,
-            X,
+            X.drop(columns="id"),
             baseline=lambda r: 2.5 * r.records,
             policy=policy,
             max_rows=500,
@@ -176,3 +176,86 @@ def test_a_model_without_odds_never_passes():
             X,
             policy={"features": {"amount": {"max_odds_span": 9}}},
         )
+
+
+@pytest.mark.parametrize(("reversal", "count"), [(0.049, 0), (0.051, 1)])
+@pytest.mark.parametrize("unit", [None, 1000])
+def test_the_default_tolerance_is_a_twentieth_in_log_odds_or_of_a_regression_s_spread(
+    reversal, count, unit
+):
+    data = pd.DataFrame({"x": [0, 1] * 50, "big": [-1, -1, 1, 1] * 25})
+    policy, scale = {"features": {"x": {"monotone": "decreasing"}}}, "value" if unit else "log_odds"
+    result = explain(
+        lambda r: (r.big + reversal * r.x) * (unit or 1), data, output_scale=scale, policy=policy
+    )
+    assert result.metrics["pseudo_odds/policy_violations"] == count
+
+
+def test_monotone_follows_a_category_s_order_through_its_rare_levels():
+    grade = pd.Categorical(
+        ["low"] * 50 + ["mid"] * 2 + ["top"] * 50, ["low", "mid", "top"], ordered=True
+    )
+    policy = {"features": {"grade": {"monotone": "increasing", "max_row_share": 0}}}
+
+    def broken(mid):
+        result = explain_log_odds(
+            lambda rows: np.array([0, mid, 2.0])[rows.grade.cat.codes],
+            pd.DataFrame({"grade": grade}),
+            policy=policy,
+        )
+        return [breach["rule"] for breach in result.to_dict()["policy"]["breaches"]]
+
+    assert (broken(mid=1), broken(mid=3)) == ([], ["monotone", "max_row_share"])
+
+
+def test_the_share_of_reversing_rows_is_weighted():
+    rules, weights = {"income": {"monotone": "decreasing", "max_row_share": 0}}, 1 + X.records
+    (breach,) = breaches(
+        lambda r: r.income / 100 * np.where(r.records, 1, -1),
+        rules,
+        sample_weights=weights,
+        pdp_rows=None,
+    )
+    assert breach["size"] == pytest.approx(np.average(X.records, weights=weights))
+
+
+@pytest.mark.parametrize("feature", ["amount", "region"])
+def test_a_span_covers_missing_even_where_its_one_row_is_not_drawn(feature, tmp_path):
+    data = X.assign(**{feature: X[feature].mask(X.index == 1500)})
+    result = explain_log_odds(
+        lambda rows: 5.0 * rows[feature].isna(),
+        data,
+        max_rows=200,
+        policy={"features": {feature: {"max_odds_span": 2}}},
+    )
+    assert result[feature].to_dict()["missing_rows"] == 0
+    assert [each["size"] for each in result.to_dict()["policy"]["breaches"]] == pytest.approx(
+        [np.exp(5)]
+    )
+    result.save(tmp_path)
+
+
+def test_a_cap_on_the_baseline_gap_does_not_pass_over_a_skipped_feature():
+    with pytest.raises(PseudoOddsError, match="cannot be checked on 'id'"):
+        explain_log_odds(
+            lambda r: r.id / 99,
+            X,
+            baseline=lambda r: -r.id / 99,
+            policy={"max_baseline_change": 1.1},
+        )
+
+
+def test_a_cap_on_the_baseline_gap_is_about_the_target_class_and_says_so():
+    def shares(move):
+        return lambda rows: pd.DataFrame(
+            {"x": 0.2, "y": 0.4 + move * rows.records, "z": 0.4 - move * rows.records}
+        )
+
+    def verdict(label):
+        policy = {"max_baseline_change": 1.5, "target_class": label}
+        return explain(shares(0.3), X[["records"]], baseline=shares(0), policy=policy).to_dict()[
+            "policy"
+        ]
+
+    assert (verdict("x")["passed"], verdict("y")["passed"]) == (True, False)
+    assert verdict("x")["coverage"].startswith("For x: ")

@@ -135,7 +135,12 @@ def _mark_levels(
 
 def _treelite_model(model: Any) -> Any:
     if library(model) == "lightgbm":
-        return treelite.frontend.from_lightgbm(getattr(model, "booster_", model))
+        booster = getattr(model, "booster_", model)
+        # treelite imports these, but scores some rows wrongly: too few for a probe to be sure.
+        for setting in ("zero_as_missing", "linear_tree"):
+            if booster.params.get(setting):
+                raise Unsupported(f"the tree engine does not take LightGBM's {setting}")
+        return treelite.frontend.from_lightgbm(booster)
     if library(model) == "sklearn":
         return treelite.sklearn.import_model(model)
     booster = model

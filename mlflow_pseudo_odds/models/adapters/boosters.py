@@ -20,42 +20,48 @@ _LIGHTGBM_PROBABILITIES = ("binary", "multiclass", "multiclassova", "cross_entro
 def xgboost(model: Any, params: dict[str, Any]) -> Adapter:
     import xgboost as xgb
 
-    is_booster = isinstance(model, xgb.Booster)
-    booster = model if is_booster else model.get_booster()
+    is_booster, is_classifier = isinstance(model, xgb.Booster), isinstance(model, xgb.XGBClassifier)
+    booster, name = model if is_booster else model.get_booster(), type(model).__name__
     objective = json.loads(booster.save_config())["learner"]["objective"]["name"]
     # The other parameters only choose the form of the output.
-    trees: dict[str, Any] = (
-        {"iteration_range": tuple(params["iteration_range"])} if "iteration_range" in params else {}
-    )
+    trees: dict[str, Any] = {key: tuple(params[key]) for key in params.keys() & {"iteration_range"}}
 
     def predict(rows: Any, **form: Any) -> Any:
         rows = xgb.DMatrix(rows, enable_categorical=True) if is_booster else rows
         return model.predict(rows, **trees, **form)
 
     margin = partial(predict, output_margin=True)
-    inputs = Inputs(names=booster.feature_names, width=booster.num_features())
-    if "c" in (booster.feature_types or []) and booster.feature_names:
-        inputs = replace(inputs, categories=partial(_xgboost_categories, booster))
-    adapter = Adapter(
-        predict,
-        f"{type(model).__name__}.predict ({objective})",
-        scale="value",
-        classes=model.classes_.tolist() if isinstance(model, xgb.XGBClassifier) else None,
+    adapter = partial(
+        Adapter,
+        classes=model.classes_.tolist() if is_classifier else None,
         column_per_target=objective == "binary:logitraw",
-        inputs=inputs,
+        inputs=_xgboost_inputs(booster),
         estimator=None if trees else model,
     )
-    if objective == "binary:hinge":
-        return replace(adapter, scale="label")
     if objective in _XGBOOST_MARGINS:
-        source = f"the margin of {type(model).__name__} ({objective})"
-        return replace(adapter, predict=margin, scale="log_odds", source=source)
-    if isinstance(model, xgb.XGBClassifier):
-        adapter = replace(adapter, predict=partial(model.predict_proba, **trees))
-        adapter = replace(adapter, source=f"{type(model).__name__}.predict_proba")
-    elif not is_booster or objective not in _XGBOOST_PROBABILITIES:
-        return adapter
-    return replace(adapter, scale="probability", margin=margin)
+        return adapter(margin, f"the margin of {name} ({objective})", "log_odds")
+    if objective == "binary:hinge":
+        return adapter(predict, f"{name}.predict ({objective})", "label")
+    if is_classifier:
+        return adapter(
+            partial(model.predict_proba, **trees),
+            f"{name}.predict_proba",
+            "probability",
+            margin=margin,
+        )
+    if is_booster and objective in _XGBOOST_PROBABILITIES:
+        return adapter(predict, f"{name}.predict ({objective})", "probability", margin=margin)
+    return adapter(predict, f"{name}.predict ({objective})", "value")
+
+
+def _xgboost_inputs(booster: Any) -> Inputs:
+    names, types = booster.feature_names, booster.feature_types or []
+    if "c" not in types:
+        return Inputs(names, booster.num_features(), numbers=None)
+    if names is None:
+        return Inputs(width=booster.num_features())
+    numbers = {name for name, kind in zip(names, types, strict=True) if kind != "c"}
+    return Inputs(names, numbers=numbers, categories=partial(_xgboost_categories, booster))
 
 
 def _xgboost_categories(booster: Any, frame: pd.DataFrame) -> Levels:
@@ -86,6 +92,8 @@ def lightgbm(model: Any) -> Adapter:
     margin = partial(model.predict, raw_score=True)
     if booster is not model:
         adapter = replace(plain(model), inputs=inputs)
+        if callable(model.objective) and adapter.classes:  # `predict_proba` is then the raw score
+            return replace(adapter, predict=margin, source="LightGBM's raw score", scale=None)
         return replace(adapter, margin=margin) if adapter.scale == "probability" else adapter
     header = booster.model_to_string(num_iteration=1).partition("\nobjective=")[2]
     objective = header.split()[0] if header else "custom"

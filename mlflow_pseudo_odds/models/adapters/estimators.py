@@ -9,7 +9,14 @@ import pandas as pd
 
 from mlflow_pseudo_odds.models.adapter import Adapter
 from mlflow_pseudo_odds.models.inputs import Inputs, Levels
-from mlflow_pseudo_odds.models.pipelines import Column, Trace, prepared, sklearn_name, split
+from mlflow_pseudo_odds.models.pipelines import (
+    Column,
+    Trace,
+    columns_taken,
+    prepared,
+    sklearn_name,
+    split,
+)
 
 _VOTERS = {
     "ExtraTreesClassifier": "n_estimators",
@@ -20,6 +27,11 @@ _VOTERS = {
 
 def estimator(model: Any, adapt: Callable[[Any, dict[str, Any]], Adapter]) -> Adapter:
     steps, final = split(model)
+    if sklearn_name(model) == "CalibratedClassifierCV" and hasattr(
+        model, "calibrated_classifiers_"
+    ):
+        inner = adapt(model.calibrated_classifiers_[0].estimator, {}).inputs
+        return replace(plain(model), inputs=inner) if inner.names else plain(model)
     if final is model:
         return plain(model)
     inner = adapt(final, {})
@@ -64,8 +76,11 @@ def plain(model: Any) -> Adapter:
 def fitted_inputs(model: Any) -> Inputs:
     names = getattr(model, "feature_names_in_", None)
     width = getattr(model, "n_features_in_", None)
+    if names is not None and (own_encoder := getattr(model, "_preprocessor", None)) is not None:
+        known = _pipeline_inputs([own_encoder], Inputs()).known_levels  # histogram boosting's
+        return Inputs([str(name) for name in names], known_levels=known)
     if names is not None:
-        return Inputs(names=[str(name) for name in names])
+        return Inputs([str(name) for name in names])
     # Steps that select columns by label need the frame, even when the labels are integers.
     needs_frame = sklearn_name(model) in (None, "ColumnTransformer", "FunctionTransformer")
     return Inputs(width=width, as_array=width is not None and not needs_frame)
@@ -94,8 +109,7 @@ def _pipeline_inputs(steps: list[Any], final: Inputs) -> Inputs:
     if columns is None:
         return inputs
     unused = frozenset(names) - {names[column.source] for column in columns}
-    droppable = sklearn_name(steps[0]) == "ColumnTransformer" and len(steps) == 1
-    inputs = replace(inputs, unused=unused, optional=unused if droppable else frozenset())
+    inputs = replace(inputs, unused=unused, optional=_dropped_at_once(steps[0], names))
     if final.categories is None or final.names is None:
         return inputs
     find_categories, encoded_names = final.categories, final.names
@@ -108,3 +122,12 @@ def _pipeline_inputs(steps: list[Any], final: Inputs) -> Inputs:
         return {raw_name[name]: levels for name, levels in found.items() if name in raw_name}
 
     return replace(inputs, categories=categories)
+
+
+def _dropped_at_once(first: Any, names: list[str]) -> frozenset[str]:
+    """A leading ColumnTransformer does without the columns that it gives to no step."""
+    while sklearn_name(first) == "Pipeline":
+        first = first.steps[0][1]
+    if sklearn_name(first) != "ColumnTransformer":
+        return frozenset()
+    return frozenset(names) - {names[position] for position in columns_taken(first)}

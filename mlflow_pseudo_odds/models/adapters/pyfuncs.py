@@ -77,11 +77,16 @@ def _signature_inputs(model: Any) -> Inputs:
         width = specs[0].shape[-1] if len(specs[0].shape) == 2 else -1
         dtype = specs[0].type if specs[0].type.kind in "biuf" else None
         return Inputs(width=width if width > 0 else None, as_array=True, array_dtype=dtype)
-    if not schema.has_input_names():
-        return Inputs(width=len(specs))
-    types = {str(spec.name): getattr(spec.type, "name", "") for spec in specs}
+    if schema.has_input_names():
+        types = {str(spec.name): getattr(spec.type, "name", "") for spec in specs}
+    elif hasattr(specs[0].type, "properties"):  # from a type hint such as list[Applicant]
+        specs = specs[0].type.properties
+        types = {spec.name: getattr(spec.dtype, "name", "") for spec in specs}
+    else:  # a single one may be a whole row, as from list[dict]
+        return Inputs(width=len(specs) if len(specs) > 1 else None)
     return Inputs(
         names=list(types),
+        labels={str(spec.name): spec.name for spec in specs},
         types={n: _TYPES.get(t, t) for n, t in types.items() if t in (*_TYPES, *_TYPES.values())},
         optional=frozenset(str(spec.name) for spec in specs if not spec.required),
     )

@@ -41,6 +41,10 @@ def _inputs(model: Any) -> Inputs:
 
 def _classes(model: Any) -> list[Any] | None:
     """A binomial formula on text models its *first* level, which is easily taken for the second."""
+    if hasattr(model, "labels"):  # OrderedModel
+        return list(model.labels)
+    if hasattr(model, "_ynames_map") and not hasattr(model, "formula"):  # MNLogit
+        return [int(n) if n.isdigit() else n for n in map(str, model._ynames_map.values())]
     names = model.endog_names
     if isinstance(names, list) and len(names) == 2 and hasattr(model, "family"):
         levels = [re.fullmatch(r".*\[(.*)\]", name) for name in reversed(names)]

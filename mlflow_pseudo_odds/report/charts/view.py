@@ -131,7 +131,7 @@ class View:
         axis = self.values_axis
         if not self.has_missing:
             return axis
-        tick = Tick(self.missing_x, "missing", count(self.curve.missing_count, "row"))
+        tick = Tick(self.missing_x, "missing", count(self.curve.missing_rows, "row"))
         return replace(axis, end=axis.at(1.24), ticks=[tick, *axis.ticks])
 
     def place(self, value: Value | None) -> float | None:
@@ -150,8 +150,8 @@ class View:
 
     def tips(self, figures: Sequence[str]) -> list[str]:
         """From the figure at each shown value, and then at missing if there is one more."""
-        places = [(self.texts[i], self.curve.counts[i]) for i in self.shown]
-        places.append(("missing", self.curve.missing_count))
+        places = [(self.texts[i], self.curve.rows[i]) for i in self.shown]
+        places.append(("missing", self.curve.missing_rows))
         return [
             f"{text}: {figure}, {count(rows, 'row')}"
             for (text, rows), figure in zip(places, figures, strict=False)
@@ -214,7 +214,7 @@ class View:
 
     @property
     def rows_column(self) -> Column:
-        counts = [*self.along(self.curve.counts), *[self.curve.missing_count] * self.has_missing]
+        counts = [*self.along(self.curve.rows), *[self.curve.missing_rows] * self.has_missing]
         return Column("rows", [f"{rows:,.0f}" for rows in counts])
 
     def _histogram(self, y: Axis) -> Mark:
