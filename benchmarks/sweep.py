@@ -3,6 +3,8 @@
 import json
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
 
 import mlflow
 import pandas as pd
@@ -84,8 +86,9 @@ def timings(rows, features, folder):
 
 
 def main():
-    with scratch_store() as folder:
-        columns = [dict(timings(*size, folder)) for size in SIZES]
     header("", *(f"{rows:,} x {features}" for rows, features in SIZES))
-    for name in columns[0]:
-        line(name, *(" / ".join(f"{each:.2f}" for each in column[name]) for column in columns))
+    with scratch_store() as folder:
+        columns = [timings(*size, Path(tempfile.mkdtemp(dir=folder))) for size in SIZES]
+        for cells in zip(*columns, strict=True):
+            texts = [" / ".join(f"{each:.2f}" for each in seconds) for _, seconds in cells]
+            line(cells[0][0], *texts)

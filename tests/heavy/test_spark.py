@@ -2,6 +2,7 @@
 
 import os
 import sys
+from pathlib import Path
 
 import mlflow
 import numpy as np
@@ -11,7 +12,7 @@ from pyspark.ml.classification import LogisticRegression as SparkLogisticRegress
 from pyspark.ml.feature import StringIndexer, VectorAssembler
 from pyspark.sql import SparkSession, functions
 from sklearn.linear_model import LogisticRegression
-from support import assert_same_curves, explain_log_odds, loans, log_model, pipeline, row
+from support import assert_same_curves, explain_log_odds, loans, log_model, pipeline, register, row
 from xgboost import XGBClassifier
 
 from mlflow_pseudo_odds import PseudoOddsError, PseudoOddsWarning, explain
@@ -137,6 +138,17 @@ def test_a_spark_ml_pipeline_is_explained_from_its_probability_column(spark, sto
     ratios = [row(result, name).odds_ratio_per_unit for name in ("income", "age")]
     assert set(result) == {"income", "age"}
     assert ratios == pytest.approx(np.exp(sign * model.stages[-1].coefficients.toArray()), rel=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore:Hint:")
+def test_the_manual_s_example(spark, store):
+    manual = (Path(__file__).parents[2] / "docs/performance.md").read_text()
+    code, variables = (
+        manual.split("```python")[1].partition("```")[0],
+        {"spark_df": partitioned(spark, 2)},
+    )
+    exec(code.replace("models:/credit/2", register(MODELS["linear"], X)), variables)
+    assert store.get_run(variables["result"].run_id).data.metrics["pseudo_odds/rows"] == len(X)
 
 
 @pytest.mark.filterwarnings("ignore:Hint:")
