@@ -76,7 +76,7 @@ def _figures(result: Result, view: View, row: Headline) -> list[tuple[str, str, 
 
     figures = [(name, row.figure, row.values)] if row.span else []
     if output.odds_ratio_per_unit is not None:
-        unit = curve.unit or "unit"
+        unit: str = curve.unit or "unit"
         text = _per_unit(view, output.odds_ratio_per_unit)
         figures.append((f"{name} per {unit}", text, "on average"))
     if "views_differ" in output.flags and output.all_rows_odds_ratio is not None:

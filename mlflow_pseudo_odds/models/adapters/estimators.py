@@ -30,8 +30,8 @@ def estimator(model: Any, adapt: Callable[[Any, dict[str, Any]], Adapter]) -> Ad
     if sklearn_name(model) == "CalibratedClassifierCV" and hasattr(
         model, "calibrated_classifiers_"
     ):
-        inner = adapt(model.calibrated_classifiers_[0].estimator, {}).inputs
-        return replace(plain(model), inputs=inner) if inner.names else plain(model)
+        inputs = adapt(model.calibrated_classifiers_[0].estimator, {}).inputs
+        return replace(plain(model), inputs=inputs) if inputs.names else plain(model)
     if final is model:
         return plain(model)
     inner = adapt(final, {})
