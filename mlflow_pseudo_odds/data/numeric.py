@@ -63,7 +63,9 @@ def on_axis(column: pd.Series, measure: str) -> Floats:
         column = (pd.to_datetime(column, utc=True, cache=False) - _EPOCH) / _DAY
     elif measure == "duration":
         column = column / _DAY
-    return column.to_numpy(float, na_value=np.nan)
+    positions = column.to_numpy(float, na_value=np.nan)
+    # `nan_to_num` and some databases write infinity as the largest float, whose sums overflow.
+    return np.where(abs(positions) > 1e150, np.copysign(np.inf, positions), positions)
 
 
 def numeric_feature(name: str, measure: str, rows: Rows, request: Request) -> NumericFeature:

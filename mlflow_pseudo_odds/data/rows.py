@@ -48,8 +48,10 @@ def weighted_rows(table: Table, columns: list[str], y: Any, sample_weights: Any)
     if given is None:
         return Rows(table.frame[columns], np.ones(len(table.frame)), targets)
     weights = pd.to_numeric(given, errors="coerce").to_numpy(float, na_value=np.nan)
-    if not (np.isfinite(weights) & (weights >= 0)).all():
-        raise PseudoOddsError("sample_weights must be finite numbers of 0 or more, none missing.")
+    if not ((weights >= 0) & (weights < 1e100)).all():
+        raise PseudoOddsError(
+            "sample_weights must be numbers of 0 or more, below 1e100, none missing."
+        )
     rows = Rows(table.frame[columns], weights, targets)
     return rows if weights.all() else rows[np.flatnonzero(weights)]
 

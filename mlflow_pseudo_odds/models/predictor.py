@@ -74,7 +74,7 @@ def check_length(columns: list[Any], rows: int) -> None:
 
 
 def check_finite(scores: Floats) -> None:
-    if not np.isfinite(scores).all():
+    if not abs(scores).max(initial=0) < 1e100:  # beyond that, squares overflow
         raise PseudoOddsError(
             "The model returned NaN or infinity for some rows. Make it handle every value in the "
             "data, missing ones included, or remove those rows."

@@ -60,7 +60,7 @@ def _first_call(
         columns = reader.select(output)
         scores = reader.read(columns, len(rows))
     scale = Scale(regression=link.scale == "value")
-    if scale.regression and np.ptp(scores):
+    if scale.regression and np.ptp(scores) > 1e-100:
         scale = replace(
             scale, unit=float(np.sqrt(np.cov(scores[:, 0], aweights=rows.weights, ddof=0)))
         )

@@ -49,7 +49,7 @@ class Forest:
         places = {tick: self.axis.fraction(tick.value) for tick in self.axis.ticks}
         kept: list[Tick] = []
         for tick in sorted(places, key=lambda tick: abs(places[tick] - neutral)):
-            gap = max(_LEAST_TICK_GAP, 0.045 * len(tick.text))
+            gap = max(_LEAST_TICK_GAP, 0.06 * len(tick.text))
             if all(abs(places[tick] - places[other]) > gap for other in kept):
                 kept.append(tick)
         return kept

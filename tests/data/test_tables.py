@@ -164,7 +164,7 @@ def test_arrays_polars_odd_indexes_and_integer_labels_give_the_frame_s_curves():
 
 
 def test_infinities_are_never_on_the_grid():
-    X = pd.DataFrame({"x": STEPS.astype(float).replace({0: -np.inf, 11: np.inf})})
+    X = pd.DataFrame({"x": STEPS.astype(float).replace({0: -np.inf, 11: np.finfo(float).max})})
     result = explain_log_odds(lambda rows: rows.x.clip(0, 11), X)
     assert result["x"].to_dict()["grid"] == list(range(1, 11))
     assert output(result, "x")["slopes"]["raw"] == pytest.approx([1] * 10)

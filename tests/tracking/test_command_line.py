@@ -120,7 +120,8 @@ def test_bad_input_gets_a_message_and_a_status(uri, csv, flags, status, message)
     assert message in finished.output
 
 
-def test_the_demo_runs_twice(store, tmp_path):
+def test_the_demo_runs_twice(store, tmp_path, monkeypatch):
+    monkeypatch.setenv("MLFLOW_REGISTRY_URI", store.tracking_uri)  # the demo must not use it
     try:
         for version in (1, 2):
             finished = run("demo", "--folder", tmp_path)
@@ -130,6 +131,7 @@ def test_the_demo_runs_twice(store, tmp_path):
             assert mlflow.MlflowClient().get_model_version("diabetes", str(version))
     finally:
         mlflow.set_registry_uri(None)
+    assert not store.search_registered_models("name = 'diabetes'")
 
 
 @pytest.mark.parametrize("entry_point", ["main", "review"])

@@ -73,8 +73,13 @@ class Panel:
     @property
     def key(self) -> list[Mark]:
         """A mark for each name: the main ones, then outlines, then what is faint."""
-        named = {mark.name: mark for mark in self.marks if mark.name}.values()
-        return sorted(named, key=lambda mark: (mark.opacity < 1, mark.shape in ("dashes", "ring")))
+        named: dict[str, Mark] = {}
+        for mark in filter(lambda mark: mark.name, self.marks):
+            in_several_colors = named.get(mark.name, mark).color != mark.color
+            named[mark.name] = replace(mark, color=MUTED) if in_several_colors else mark
+        return sorted(
+            named.values(), key=lambda mark: (mark.opacity < 1, mark.shape in ("dashes", "ring"))
+        )
 
     def turned(self) -> "Panel":
         """With x and y swapped."""

@@ -78,7 +78,7 @@ def _rectangles(view: View, step: float) -> tuple[list[Mark], list[Label]]:
         marks.append(rectangle_mark(points, box.direction, [tip]))
         if box.direction != "flat":
             middle = view.values_axis.at(view.values_axis.fraction([left, right]).mean())
-            labels.append(Label(middle, top, size, under=box.slope < 0))
+            labels.append(Label(middle, top, f"{size} in all", under=box.slope < 0))
     return marks, labels
 
 
