@@ -116,7 +116,11 @@ def test_a_model_s_fault_in_a_partition_is_named(spark):
 
 
 @pytest.mark.parametrize("form", ["logged", "every row"])
-def test_a_spark_ml_pipeline_is_explained_from_its_probability_column(spark, store, form):
+def test_a_spark_ml_pipeline_is_explained_from_its_probability_column(
+    spark, store, monkeypatch, form
+):
+    # PySpark takes a main module without a file, as in a pytest-xdist worker, for its own doctests.
+    monkeypatch.setattr(sys.modules["__main__"], "__file__", __file__, raising=False)
     data = spark.createDataFrame(
         DATA[:300].assign(outcome=np.where(y[:300], "bad", "good"))
     ).coalesce(2)
