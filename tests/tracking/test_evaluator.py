@@ -201,7 +201,10 @@ def test_log_opens_a_run_if_need_be_even_for_a_model_of_another_store(store, uri
     assert mlflow.active_run() is None
 
 
-def test_nothing_private_reaches_an_artifact_a_tag_or_a_log_line(store, server, caplog, capfd):
+def test_nothing_private_reaches_an_artifact_a_tag_or_a_log_line(
+    store, server, caplog, capfd, monkeypatch
+):
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")  # old servers answer 500 for no file
     emails = [f"person{n}@example.org" for n in range(len(X))]
     data = DATA.assign(
         email=emails, contact=np.where(X.index < 4, emails, np.where(y, "post", "phone"))
