@@ -16,8 +16,8 @@ from mlflow_pseudo_odds.engines.workers import Workers
 from mlflow_pseudo_odds.models.pipelines import split
 from mlflow_pseudo_odds.models.predictor import Predictor
 
-# Rows x slots x trees that the model scores in less time than the compiled walk takes to load.
-SMALL_JOB = 40_000_000
+# Rows x slots x trees that the model scores in a blink, and so without loading the compiled walk.
+SMALL_JOB = 10_000_000
 
 
 @dataclass(frozen=True)
