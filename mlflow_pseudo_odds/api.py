@@ -2,17 +2,17 @@
 
 from typing import Any
 
+from mlflow_pseudo_odds.describe.comparison import compare
+from mlflow_pseudo_odds.describe.pairs import find_pairs
+from mlflow_pseudo_odds.describe.result import curves_of, provenance_of, result_of
+from mlflow_pseudo_odds.describe.verdict import check
+from mlflow_pseudo_odds.describe.voice import Voice
 from mlflow_pseudo_odds.effects.association import Association
 from mlflow_pseudo_odds.effects.explained import explained_share
+from mlflow_pseudo_odds.effects.measure import measure, plan_for
 from mlflow_pseudo_odds.explanation import Explanation
-from mlflow_pseudo_odds.job.interactions import find_pairs
-from mlflow_pseudo_odds.job.measure import measure, plan_for
-from mlflow_pseudo_odds.job.setup import set_up
-from mlflow_pseudo_odds.job.summarise import curves_of, provenance_of, result_of
 from mlflow_pseudo_odds.options import Options
-from mlflow_pseudo_odds.review.baseline import compare
-from mlflow_pseudo_odds.review.policy import check
-from mlflow_pseudo_odds.words.voice import Voice
+from mlflow_pseudo_odds.prepare.study import set_up
 
 
 def explain(model: Any, X: Any, y: Any = None, **options: Any) -> Explanation:

@@ -126,7 +126,7 @@ def _plain_messages(experiment: str | None = None) -> Iterator[None]:
 
 
 def _data_file(path: Path, flags: dict[str, Any]) -> Any:
-    from mlflow_pseudo_odds.job.sources import DataFile
+    from mlflow_pseudo_odds.prepare.sources import DataFile
 
     return DataFile(path, {name: flags[name] for name in FILE_FLAGS if flags[name]})
 

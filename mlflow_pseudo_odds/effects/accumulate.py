@@ -12,7 +12,7 @@ from mlflow_pseudo_odds.effects.statistics import Chunk, FeatureTally
 from mlflow_pseudo_odds.effects.totals import ALL_ROWS, GROUP_SIZES, Totals
 from mlflow_pseudo_odds.engines.interface import Scorer
 from mlflow_pseudo_odds.engines.workers import Workers
-from mlflow_pseudo_odds.models.classes import class_codes
+from mlflow_pseudo_odds.models.outputs.classes import class_codes
 from mlflow_pseudo_odds.models.predictor import Predictor
 
 CHUNK_VALUES = 6_000_000  # bounds memory, whatever the number of rows

@@ -12,13 +12,13 @@ from mlflow_pseudo_odds.effects.moments import Floats
 from mlflow_pseudo_odds.effects.observed import observed_bins
 from mlflow_pseudo_odds.effects.plan import Plan
 from mlflow_pseudo_odds.effects.published import published
+from mlflow_pseudo_odds.effects.shapes import group_gap
 from mlflow_pseudo_odds.effects.slopes import rectangles, stored_slopes
 from mlflow_pseudo_odds.effects.totals import ALL_ROWS, GROUP_SIZES, Totals
 from mlflow_pseudo_odds.options import Options
 from mlflow_pseudo_odds.results.curve import Curve, Flag, Group, Missing, Output
 from mlflow_pseudo_odds.results.record import Value
-from mlflow_pseudo_odds.results.scale import Scale
-from mlflow_pseudo_odds.results.shapes import group_gap
+from mlflow_pseudo_odds.scales import Scale
 
 
 @dataclass(frozen=True)

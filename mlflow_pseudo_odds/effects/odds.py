@@ -10,7 +10,7 @@ from mlflow_pseudo_odds.data.numeric import NumericFeature
 from mlflow_pseudo_odds.effects.moments import Floats
 from mlflow_pseudo_odds.effects.plan import EVERYONE, Plan
 from mlflow_pseudo_odds.effects.totals import Totals
-from mlflow_pseudo_odds.results.scale import LARGEST_LOG_ODDS, Scale
+from mlflow_pseudo_odds.scales import LARGEST_LOG_ODDS, Scale
 
 
 @dataclass(frozen=True)

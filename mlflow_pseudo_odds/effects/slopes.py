@@ -7,7 +7,7 @@ import numpy as np
 from mlflow_pseudo_odds.data.numeric import NumericFeature
 from mlflow_pseudo_odds.effects.moments import Floats
 from mlflow_pseudo_odds.results.curve import Rectangle, Slopes
-from mlflow_pseudo_odds.results.scale import Scale
+from mlflow_pseudo_odds.scales import Scale
 
 STORED_SLOPES = 100
 MOST_RECTANGLES = 6

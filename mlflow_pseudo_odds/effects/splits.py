@@ -9,7 +9,7 @@ from mlflow_pseudo_odds.data.numeric import NumericFeature
 from mlflow_pseudo_odds.data.rows import Rows
 from mlflow_pseudo_odds.effects.moments import Floats, Moments
 from mlflow_pseudo_odds.results.record import Value
-from mlflow_pseudo_odds.words.numbers import roundest
+from mlflow_pseudo_odds.wording import roundest
 
 SMALLEST_SIDE = 0.03
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from mlflow_pseudo_odds.models.adapter import OutputScale
+from mlflow_pseudo_odds.models.adapters.base import OutputScale
 
 Floats = NDArray[np.float64]
 

@@ -9,8 +9,8 @@ from typing import Any
 
 from mlflow_pseudo_odds.errors import PseudoOddsError, gist, without_credentials
 from mlflow_pseudo_odds.mlflow_private import loaded_or_served
-from mlflow_pseudo_odds.models.adapter import Adapter
 from mlflow_pseudo_odds.models.adapters import adapt
+from mlflow_pseudo_odds.models.adapters.base import Adapter
 from mlflow_pseudo_odds.models.adapters.pyfuncs import declared_params, flavor_of, pyfunc
 from mlflow_pseudo_odds.models.pipelines import library, split
 

@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 
 from mlflow_pseudo_odds.errors import PseudoOddsError, gist
-from mlflow_pseudo_odds.models.adapter import OutputScale
-from mlflow_pseudo_odds.models.classes import class_codes
+from mlflow_pseudo_odds.models.adapters.base import OutputScale
 from mlflow_pseudo_odds.models.inputs import Layout
 from mlflow_pseudo_odds.models.link import Floats, Link
-from mlflow_pseudo_odds.models.outputs import Parts
+from mlflow_pseudo_odds.models.outputs.classes import class_codes
+from mlflow_pseudo_odds.models.outputs.columns import Parts
 from mlflow_pseudo_odds.results.record import Value
-from mlflow_pseudo_odds.results.scale import Scale
 from mlflow_pseudo_odds.results.summary import Task
+from mlflow_pseudo_odds.scales import Scale
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from mlflow_pseudo_odds.report.headlines import Headline, headings, spread
 from mlflow_pseudo_odds.results.curve import Flag
 from mlflow_pseudo_odds.results.record import Value
 from mlflow_pseudo_odds.results.result import Result
-from mlflow_pseudo_odds.words.numbers import number, percent, value_text
+from mlflow_pseudo_odds.wording import number, percent, value_text
 
 Detail = Literal["full", "brief", "story"]
 

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mlflow_pseudo_odds.describe.voice import Voice
 from mlflow_pseudo_odds.report.text import shorten
 from mlflow_pseudo_odds.results.curve import Curve, Output
 from mlflow_pseudo_odds.results.record import Value
 from mlflow_pseudo_odds.results.result import Result
 from mlflow_pseudo_odds.results.summary import Provenance
-from mlflow_pseudo_odds.words.numbers import count, number, percent, value_text
-from mlflow_pseudo_odds.words.voice import Voice
+from mlflow_pseudo_odds.wording import count, number, percent, value_text
 
 TOP_FINDINGS = 5
 NO_FIGURE = "-"

@@ -2,7 +2,7 @@
 
 from mlflow_pseudo_odds.report.headlines import rows_used
 from mlflow_pseudo_odds.results.summary import Provenance
-from mlflow_pseudo_odds.words.numbers import number
+from mlflow_pseudo_odds.wording import number
 
 
 def reproducing_call(provenance: Provenance) -> str:

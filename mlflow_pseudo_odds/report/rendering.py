@@ -5,10 +5,10 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from mlflow_pseudo_odds import wording
 from mlflow_pseudo_odds.report import headlines
 from mlflow_pseudo_odds.report.charts import svg
 from mlflow_pseudo_odds.report.text import shorten
-from mlflow_pseudo_odds.words import numbers
 
 
 def render(template: str, **context: Any) -> str:
@@ -26,6 +26,6 @@ def _environment() -> Environment:
         auto_reload=False,
     )
     environment.globals.update(headlines=headlines, svg=svg)
-    environment.filters.update(percent=numbers.percent, counted=numbers.count)
+    environment.filters.update(percent=wording.percent, counted=wording.count)
     environment.filters["shorten"] = partial(shorten, measure=len)
     return environment

@@ -3,7 +3,7 @@
 from mlflow_pseudo_odds.report import headlines
 from mlflow_pseudo_odds.report.text import cells, one_line, shorten, wrap
 from mlflow_pseudo_odds.results.result import Result
-from mlflow_pseudo_odds.words.numbers import count, percent
+from mlflow_pseudo_odds.wording import count, percent
 
 _LINE = 96
 _WIDEST_CELL = 32

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from mlflow_pseudo_odds.results.curve import Curve, Kind
 from mlflow_pseudo_odds.results.record import Value
-from mlflow_pseudo_odds.results.scale import Scale
 from mlflow_pseudo_odds.results.summary import Provenance, Summary
+from mlflow_pseudo_odds.scales import Scale
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from support import assert_same_curves, explain_log_odds, loans, log_model, pipe
 from xgboost import XGBClassifier
 
 from mlflow_pseudo_odds import PseudoOddsError, PseudoOddsWarning, explain
-from mlflow_pseudo_odds.job import spark as on_spark
+from mlflow_pseudo_odds.data import spark as on_spark
 
 X, y = loans(900)
 DATA = X.assign(bad=y, weight=np.arange(900) % 3)

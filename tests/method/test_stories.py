@@ -7,7 +7,7 @@ from support import coin_flips, explain_log_odds, numbers, output
 from xgboost import XGBClassifier
 
 from mlflow_pseudo_odds import explain
-from mlflow_pseudo_odds.words.numbers import factor, number, percent, roundest, value_text
+from mlflow_pseudo_odds.wording import factor, number, percent, roundest, value_text
 
 X = pd.DataFrame({"x": np.arange(6000) % 101, "other": numbers(6000).a})
 WORDS = {

@@ -4,7 +4,7 @@ import pytest
 from mlflow_pseudo_odds.report.charts import axes
 from mlflow_pseudo_odds.report.text import shorten, wrap
 from mlflow_pseudo_odds.results.result import positions
-from mlflow_pseudo_odds.results.scale import Scale
+from mlflow_pseudo_odds.scales import Scale
 
 
 def texts(ticks):

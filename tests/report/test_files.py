@@ -14,7 +14,7 @@ from mlflow_pseudo_odds.report.charts.figure import editable_figure
 from mlflow_pseudo_odds.report.files import write_report
 from mlflow_pseudo_odds.report.page import report_html
 from mlflow_pseudo_odds.report.provenance import reproducing_call
-from mlflow_pseudo_odds.words.numbers import factor
+from mlflow_pseudo_odds.wording import factor
 
 
 def words_of(page):

@@ -6,7 +6,7 @@ from mlflow_pseudo_odds.report.markdown import summary_markdown
 from mlflow_pseudo_odds.report.notebook import feature_html, summary_html
 from mlflow_pseudo_odds.report.terminal import summary_text
 from mlflow_pseudo_odds.report.text import cells
-from mlflow_pseudo_odds.words.numbers import factor
+from mlflow_pseudo_odds.wording import factor
 
 LINK = "#/experiments/1/runs/abc/artifacts/pseudo_odds/report.html"
 

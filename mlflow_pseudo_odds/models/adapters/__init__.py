@@ -4,8 +4,8 @@ from functools import partial
 from typing import Any
 
 from mlflow_pseudo_odds.errors import PseudoOddsError
-from mlflow_pseudo_odds.models.adapter import Adapter
 from mlflow_pseudo_odds.models.adapters import boosters, estimators, networks, statistical
+from mlflow_pseudo_odds.models.adapters.base import Adapter
 from mlflow_pseudo_odds.models.pipelines import library
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from mlflow_pseudo_odds.errors import PseudoOddsError, listing
-from mlflow_pseudo_odds.models.adapter import Adapter
+from mlflow_pseudo_odds.models.adapters.base import Adapter
 from mlflow_pseudo_odds.models.adapters.estimators import plain
 from mlflow_pseudo_odds.models.inputs import Inputs, Levels
 

@@ -8,8 +8,8 @@ from scipy.special import softmax
 
 from mlflow_pseudo_odds.errors import PseudoOddsError, listing
 from mlflow_pseudo_odds.mlflow_private import is_served, served_predictions
-from mlflow_pseudo_odds.models.adapter import Adapter
 from mlflow_pseudo_odds.models.adapters import adapt
+from mlflow_pseudo_odds.models.adapters.base import Adapter
 from mlflow_pseudo_odds.models.inputs import Inputs
 
 # These flavors' pyfuncs only pass the rows on. Any other may have code that is part of the model.

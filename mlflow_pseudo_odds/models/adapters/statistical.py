@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mlflow_pseudo_odds.models.adapter import Adapter
+from mlflow_pseudo_odds.models.adapters.base import Adapter
 from mlflow_pseudo_odds.models.inputs import Inputs
 
 _GIVE_PROBABILITIES = ("Logit", "Probit", "MNLogit", "OrderedModel")

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlflow_pseudo_odds.results.record import Value
-from mlflow_pseudo_odds.results.scale import Scale
-from mlflow_pseudo_odds.words.numbers import number, roundest, value_text
+from mlflow_pseudo_odds.scales import Scale
+from mlflow_pseudo_odds.wording import number, roundest, value_text
 
 Array = NDArray[np.float64]
 

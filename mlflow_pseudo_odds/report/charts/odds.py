@@ -21,7 +21,7 @@ from mlflow_pseudo_odds.report.charts.panel import (
 from mlflow_pseudo_odds.report.charts.response import pdp_panel
 from mlflow_pseudo_odds.report.charts.view import View, lanes
 from mlflow_pseudo_odds.report.text import shorten
-from mlflow_pseudo_odds.words.numbers import count, value_text
+from mlflow_pseudo_odds.wording import count, value_text
 
 
 def main_panels(view: View, ice: int) -> list[Panel]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mlflow_pseudo_odds.describe.voice import Voice
 from mlflow_pseudo_odds.report.charts.axes import Array, Axis, Tick, effect_axis, row_axis
 from mlflow_pseudo_odds.report.charts.panel import (
     GREY,
@@ -23,7 +24,6 @@ from mlflow_pseudo_odds.results.curve import Kind
 from mlflow_pseudo_odds.results.record import Value
 from mlflow_pseudo_odds.results.result import Result, positions
 from mlflow_pseudo_odds.results.summary import Pair
-from mlflow_pseudo_odds.words.voice import Voice
 
 _MOST_LINES = 5
 _FALLING_TO_RISING = ("#b85c0a", "#eb9f4f", "#fad9b0", "#eceae6", "#b9d6ea", "#5fa2cf", "#0b5e96")

@@ -19,7 +19,7 @@ from mlflow_pseudo_odds.report.charts.view import View, lanes
 from mlflow_pseudo_odds.report.text import capitalised
 from mlflow_pseudo_odds.results.curve import Output
 from mlflow_pseudo_odds.results.summary import Provenance
-from mlflow_pseudo_odds.words.numbers import count, value_text
+from mlflow_pseudo_odds.wording import count, value_text
 
 
 def response_name(provenance: Provenance, event: str) -> str:

@@ -23,7 +23,7 @@ from mlflow_pseudo_odds.report.charts.panel import (
 from mlflow_pseudo_odds.report.charts.response import row_lines
 from mlflow_pseudo_odds.report.charts.view import View, continuous_axis
 from mlflow_pseudo_odds.results.result import positions
-from mlflow_pseudo_odds.words.numbers import value_text
+from mlflow_pseudo_odds.wording import value_text
 
 DIRECTION_COLORS = {"rising": BLUE, "falling": ORANGE, "flat": GREY}
 _SATURATED = 1e-6

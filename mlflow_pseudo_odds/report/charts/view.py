@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from mlflow_pseudo_odds.describe.voice import Voice
 from mlflow_pseudo_odds.report.charts import axes
 from mlflow_pseudo_odds.report.charts.axes import Array, Axis, Tick
 from mlflow_pseudo_odds.report.charts.panel import (
@@ -25,8 +26,7 @@ from mlflow_pseudo_odds.report.charts.panel import (
 from mlflow_pseudo_odds.results.curve import Curve, Kind, Output
 from mlflow_pseudo_odds.results.record import Value
 from mlflow_pseudo_odds.results.result import Result, positions
-from mlflow_pseudo_odds.words.numbers import count, value_text
-from mlflow_pseudo_odds.words.voice import Voice
+from mlflow_pseudo_odds.wording import count, value_text
 
 MOST_LEVELS = 60
 _HISTOGRAM_BARS = 40

@@ -1,10 +1,10 @@
 """An interaction, told in one sentence."""
 
+from mlflow_pseudo_odds.describe.voice import Voice
+from mlflow_pseudo_odds.effects.shapes import FLAT
 from mlflow_pseudo_odds.results.curve import Curve, Kind
 from mlflow_pseudo_odds.results.record import Value
-from mlflow_pseudo_odds.results.shapes import FLAT
-from mlflow_pseudo_odds.words.numbers import named, value_text
-from mlflow_pseudo_odds.words.voice import Voice
+from mlflow_pseudo_odds.wording import named, value_text
 
 
 def condition(feature: str, kind: Kind, at_least: Value | None, levels: list[Value | None]) -> str:

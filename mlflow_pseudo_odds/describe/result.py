@@ -6,11 +6,15 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+from mlflow_pseudo_odds.describe.comparison import baseline_curve
+from mlflow_pseudo_odds.describe.findings import ranked_findings
+from mlflow_pseudo_odds.describe.stories import Teller
+from mlflow_pseudo_odds.describe.voice import Voice
 from mlflow_pseudo_odds.effects.association import Association
 from mlflow_pseudo_odds.effects.finish import Measured, finish
 from mlflow_pseudo_odds.effects.totals import ALL_ROWS
 from mlflow_pseudo_odds.engines.choice import Choice
-from mlflow_pseudo_odds.job.setup import Job
+from mlflow_pseudo_odds.prepare.study import Job
 from mlflow_pseudo_odds.results.curve import Curve, Figures
 from mlflow_pseudo_odds.results.result import Result
 from mlflow_pseudo_odds.results.slugs import slugs
@@ -22,10 +26,6 @@ from mlflow_pseudo_odds.results.summary import (
     SummaryRow,
     Verdict,
 )
-from mlflow_pseudo_odds.review.baseline import baseline_curve
-from mlflow_pseudo_odds.review.findings import ranked_findings
-from mlflow_pseudo_odds.words.stories import Teller
-from mlflow_pseudo_odds.words.voice import Voice
 
 _LIBRARIES = ("mlflow-pseudo-odds", "mlflow", "numpy", "pandas", "scikit-learn", "xgboost")
 

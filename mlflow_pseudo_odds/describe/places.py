@@ -1,7 +1,7 @@
 """Saying where on a feature something falls. What is not on the grid is described, not named."""
 
 from mlflow_pseudo_odds.data.feature import Feature
-from mlflow_pseudo_odds.words.numbers import named, value_text
+from mlflow_pseudo_odds.wording import named, value_text
 
 
 def place(feature: Feature, cell: int, whose: str = "its") -> str:

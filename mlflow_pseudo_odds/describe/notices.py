@@ -7,10 +7,10 @@ import pandas as pd
 from mlflow_pseudo_odds.data.rows import Rows
 from mlflow_pseudo_odds.data.table import Table
 from mlflow_pseudo_odds.errors import listing
-from mlflow_pseudo_odds.models.classes import class_codes
+from mlflow_pseudo_odds.models.outputs.classes import class_codes
 from mlflow_pseudo_odds.models.predictor import Predictor
 from mlflow_pseudo_odds.results.summary import Finding
-from mlflow_pseudo_odds.words.numbers import count, percent
+from mlflow_pseudo_odds.wording import count, percent
 
 
 def about_the_job(table: Table, predictor: Predictor, identifiers: list[str]) -> Iterator[Finding]:

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from mlflow_pseudo_odds.results.record import Value
 from mlflow_pseudo_odds.results.result import scale_of
-from mlflow_pseudo_odds.results.scale import Scale
 from mlflow_pseudo_odds.results.summary import Provenance
-from mlflow_pseudo_odds.words.numbers import factor, number, percent, signed
+from mlflow_pseudo_odds.scales import Scale
+from mlflow_pseudo_odds.wording import factor, number, percent, signed
 
 _SAYS_NOTHING_ALONE = {"yes", "no", "y", "n", "true", "false", "t", "f"}
 

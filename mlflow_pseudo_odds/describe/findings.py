@@ -6,13 +6,13 @@ from typing import Any, get_args
 
 import numpy as np
 
-from mlflow_pseudo_odds.results import shapes
+from mlflow_pseudo_odds.describe.stories import Teller
+from mlflow_pseudo_odds.describe.voice import Voice
+from mlflow_pseudo_odds.effects import shapes
 from mlflow_pseudo_odds.results.curve import Curve, Observed, Output
 from mlflow_pseudo_odds.results.result import Result
 from mlflow_pseudo_odds.results.summary import Finding, FindingKind
-from mlflow_pseudo_odds.words.numbers import count, value_text
-from mlflow_pseudo_odds.words.stories import Teller
-from mlflow_pseudo_odds.words.voice import Voice
+from mlflow_pseudo_odds.wording import count, value_text
 
 RANKS = get_args(FindingKind)
 MOST_OF_A_KIND = {

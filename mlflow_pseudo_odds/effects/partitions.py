@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 import pyarrow as pa
 from pyspark import cloudpickle
-from pyspark.sql import DataFrame, functions
+from pyspark.sql import DataFrame
 
 from mlflow_pseudo_odds.data.rows import weighted_rows
+from mlflow_pseudo_odds.data.spark import quoted, to_frame
 from mlflow_pseudo_odds.data.table import Table
 from mlflow_pseudo_odds.effects.accumulate import accumulate
 from mlflow_pseudo_odds.effects.plan import Plan
@@ -20,39 +21,9 @@ from mlflow_pseudo_odds.engines.interface import EngineName
 from mlflow_pseudo_odds.engines.workers import Workers
 from mlflow_pseudo_odds.errors import PseudoOddsError, gist
 from mlflow_pseudo_odds.models.predictor import Predictor
-from mlflow_pseudo_odds.options import Options
 
 if TYPE_CHECKING:
-    from mlflow_pseudo_odds.job.setup import Job, Subject
-
-PLANNING_ROWS = 100_000
-
-
-def sample(data: DataFrame, y: Any, options: Options) -> Table:
-    """A seeded random draw on the driver. Small tables come whole, and in their own order."""
-    for name, given in (("y", y), ("sample_weights", options.sample_weights)):
-        if given is not None and not isinstance(given, str):
-            raise PseudoOddsError(f"With a Spark DataFrame, {name} must be the name of a column.")
-    if options.sample_weights in data.columns:
-        data = data.where(~data[_quoted(options.sample_weights)].eqNullSafe(0))
-    total, most = data.count(), options.max_rows or max(PLANNING_ROWS, options.pdp_rows or 0)
-    in_full = data if options.max_rows is None else None
-    if total <= most:
-        return Table(to_frame(data.toArrow()), spark=in_full)
-    share = min((1.05 * most + 1_000) / total, 1.0)  # enough, but for a vanishing chance
-    drawn = data.sample(fraction=share, seed=options.seed).orderBy(functions.rand(options.seed + 1))
-    return Table(to_frame(drawn.limit(most).toArrow()), drawn_from=total, spark=in_full)
-
-
-def to_frame(batch: Any) -> pd.DataFrame:
-    frame = batch.to_pandas()
-    for name in frame.columns[frame.dtypes == "object"]:  # models know NaN for missing, not None
-        frame[name] = frame[name].where(frame[name].notna(), float("nan"))
-    return frame
-
-
-def _quoted(name: str) -> str:
-    return "`" + name.replace("`", "``") + "`"
+    from mlflow_pseudo_odds.prepare.study import Job, Subject
 
 
 @dataclass(frozen=True)
@@ -97,7 +68,7 @@ def over_all_partitions(
     plan = replace(plan, pdp_rows=int(all_pdp), ice_lines=0)
     task = _Task(plan, subject.predictor, engine, job.rows.frame.iloc[:1], target, weights)
     names = dict.fromkeys([*task.example.columns, *filter(None, (target, weights))])
-    data = job.table.spark.select(*map(_quoted, names))
+    data = job.table.spark.select(*map(quoted, names))
     try:
         if subject.predictor.is_remote:
             # Only the driver can call a Spark ML or served model, so the rows pass through it.

@@ -6,22 +6,22 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
-from mlflow_pseudo_odds.data.features import Selection, select_features, subgroups
 from mlflow_pseudo_odds.data.levels import LevelFeature
 from mlflow_pseudo_odds.data.rows import Rows, draw, weighted_rows
+from mlflow_pseudo_odds.data.selection import Selection, select_features, subgroups
 from mlflow_pseudo_odds.data.table import Table
+from mlflow_pseudo_odds.describe import notices
 from mlflow_pseudo_odds.engines.workers import Workers
 from mlflow_pseudo_odds.errors import PseudoOddsError, PseudoOddsWarning
-from mlflow_pseudo_odds.job.baseline import baseline_adapter, baseline_predictor
-from mlflow_pseudo_odds.job.sources import table_of
-from mlflow_pseudo_odds.models.adapter import Adapter
+from mlflow_pseudo_odds.models.adapters.base import Adapter
 from mlflow_pseudo_odds.models.inputs import Layout
 from mlflow_pseudo_odds.models.loading import Model, opened
+from mlflow_pseudo_odds.models.outputs.probing import probe
 from mlflow_pseudo_odds.models.predictor import Predictor
-from mlflow_pseudo_odds.models.probing import probe
 from mlflow_pseudo_odds.options import Options
+from mlflow_pseudo_odds.prepare.baseline import baseline_adapter, baseline_predictor
+from mlflow_pseudo_odds.prepare.sources import table_of
 from mlflow_pseudo_odds.results.summary import Finding
-from mlflow_pseudo_odds.review import notices
 
 
 @dataclass(frozen=True)

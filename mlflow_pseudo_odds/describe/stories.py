@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from mlflow_pseudo_odds.results import shapes
+from mlflow_pseudo_odds.describe.voice import Voice, sentence
+from mlflow_pseudo_odds.effects import shapes
 from mlflow_pseudo_odds.results.curve import Curve, Flag, Output, Rectangle
 from mlflow_pseudo_odds.results.record import Value
 from mlflow_pseudo_odds.results.result import positions
-from mlflow_pseudo_odds.words.numbers import count, named, number, percent, value_text
-from mlflow_pseudo_odds.words.voice import Voice, sentence
+from mlflow_pseudo_odds.wording import count, named, number, percent, value_text
 
 _DATE_STEPS = {365.25: "year", 30.4375: "month", 7: "week", 1: "day", 1 / 24: "hour"}
 

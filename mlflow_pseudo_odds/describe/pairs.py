@@ -2,17 +2,17 @@
 
 import numpy as np
 
+from mlflow_pseudo_odds.describe.conditions import condition, interaction
+from mlflow_pseudo_odds.describe.voice import Voice
 from mlflow_pseudo_odds.effects import pairs
 from mlflow_pseudo_odds.effects.association import Association
 from mlflow_pseudo_odds.effects.finish import Measured
 from mlflow_pseudo_odds.effects.splits import best_split
 from mlflow_pseudo_odds.engines.interface import Engine
 from mlflow_pseudo_odds.errors import PseudoOddsError
-from mlflow_pseudo_odds.job.setup import Job
+from mlflow_pseudo_odds.prepare.study import Job
 from mlflow_pseudo_odds.results.curve import Curve
 from mlflow_pseudo_odds.results.summary import Pair
-from mlflow_pseudo_odds.words.pairs import condition, interaction
-from mlflow_pseudo_odds.words.voice import Voice
 
 
 def find_pairs(

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from mlflow_pseudo_odds.data.feature import Feature, find
-from mlflow_pseudo_odds.data.features import Selection
 from mlflow_pseudo_odds.data.levels import LevelFeature
+from mlflow_pseudo_odds.data.selection import Selection
+from mlflow_pseudo_odds.describe import places
+from mlflow_pseudo_odds.describe.voice import Voice, sentence
 from mlflow_pseudo_odds.effects.finish import Measured
 from mlflow_pseudo_odds.effects.plan import Monotone
 from mlflow_pseudo_odds.errors import PseudoOddsError, listing
@@ -14,9 +16,7 @@ from mlflow_pseudo_odds.models.predictor import Predictor
 from mlflow_pseudo_odds.options import Bounds, Options, Policy, Rules
 from mlflow_pseudo_odds.results.record import Value
 from mlflow_pseudo_odds.results.summary import Breach, Comparison, Provenance, Verdict
-from mlflow_pseudo_odds.review import places
-from mlflow_pseudo_odds.words.numbers import count, number, percent
-from mlflow_pseudo_odds.words.voice import Voice, sentence
+from mlflow_pseudo_odds.wording import count, number, percent
 
 DEFAULT_TOLERANCE = 0.05  # in log-odds
 _ODDS_RULES, _EFFECT_RULES = ("max_odds_span", "odds_ratio"), ("max_effect_span", "effect")

@@ -3,12 +3,12 @@
 from typing import Any
 
 from mlflow_pseudo_odds.data.feature import Feature
+from mlflow_pseudo_odds.describe import places
+from mlflow_pseudo_odds.describe.voice import Voice
 from mlflow_pseudo_odds.effects.finish import Measured
 from mlflow_pseudo_odds.effects.moments import Floats
 from mlflow_pseudo_odds.results.curve import BaselineCurve
 from mlflow_pseudo_odds.results.summary import Change, Comparison
-from mlflow_pseudo_odds.review import places
-from mlflow_pseudo_odds.words.voice import Voice
 
 SMALLEST_DIRECTION = 0.05  # in log-odds: a smaller effect has no direction to change
 

@@ -6,11 +6,11 @@ from typing import Any
 from mlflow_pseudo_odds.data.feature import find
 from mlflow_pseudo_odds.data.rows import Rows
 from mlflow_pseudo_odds.errors import PseudoOddsError, listing
-from mlflow_pseudo_odds.models.adapter import Adapter
+from mlflow_pseudo_odds.models.adapters.base import Adapter
 from mlflow_pseudo_odds.models.inputs import Layout
 from mlflow_pseudo_odds.models.loading import Model
+from mlflow_pseudo_odds.models.outputs.probing import CHECK_ROWS, probe
 from mlflow_pseudo_odds.models.predictor import Predictor
-from mlflow_pseudo_odds.models.probing import CHECK_ROWS, probe
 from mlflow_pseudo_odds.options import Options
 from mlflow_pseudo_odds.options.schema import OUTPUT_OPTIONS
 

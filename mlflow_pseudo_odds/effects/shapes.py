@@ -10,7 +10,7 @@ import numpy as np
 from mlflow_pseudo_odds.results.curve import Curve, Group, Output, Rectangle
 from mlflow_pseudo_odds.results.record import Value
 from mlflow_pseudo_odds.results.result import positions
-from mlflow_pseudo_odds.results.scale import Scale
+from mlflow_pseudo_odds.scales import Scale
 
 FLAT = 1.05  # the odds stay within this factor of each other
 TURN = 1.5

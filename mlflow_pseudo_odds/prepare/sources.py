@@ -7,7 +7,7 @@ from typing import Any
 
 from mlflow_pseudo_odds.data.expected import ColumnType, Expected
 from mlflow_pseudo_odds.data.table import Table, as_table
-from mlflow_pseudo_odds.models.adapter import Adapter
+from mlflow_pseudo_odds.models.adapters.base import Adapter
 from mlflow_pseudo_odds.models.inputs import Inputs
 from mlflow_pseudo_odds.models.pipelines import library
 from mlflow_pseudo_odds.options import Options
@@ -41,7 +41,7 @@ def table_of(data: Any, y: Any, adapters: list[Adapter], options: Options) -> Ta
             data.path, expected, Spelling(**data.spelling), options.max_rows, options.seed
         )
     elif library(data) == "pyspark":
-        from mlflow_pseudo_odds.job.spark import sample
+        from mlflow_pseudo_odds.data.spark import sample
 
         data = sample(data, y, options)
     return adapters[0].inputs.name_columns(as_table(data))

@@ -7,10 +7,10 @@ import pandas as pd
 
 from mlflow_pseudo_odds.data.feature import find, plain
 from mlflow_pseudo_odds.errors import PseudoOddsError, listing
-from mlflow_pseudo_odds.models import classes as labels
-from mlflow_pseudo_odds.models.adapter import Adapter, OutputScale
+from mlflow_pseudo_odds.models.adapters.base import Adapter, OutputScale
 from mlflow_pseudo_odds.models.link import Link
-from mlflow_pseudo_odds.models.outputs import (
+from mlflow_pseudo_odds.models.outputs import classes as labels
+from mlflow_pseudo_odds.models.outputs.columns import (
     Columns,
     Parts,
     class_columns,

@@ -7,14 +7,14 @@ from numpy.typing import NDArray
 
 from mlflow_pseudo_odds.data.rows import Rows
 from mlflow_pseudo_odds.errors import PseudoOddsError
-from mlflow_pseudo_odds.models.adapter import Adapter
+from mlflow_pseudo_odds.models.adapters.base import Adapter
 from mlflow_pseudo_odds.models.inputs import Layout
 from mlflow_pseudo_odds.models.link import Floats
-from mlflow_pseudo_odds.models.meaning import interpret
-from mlflow_pseudo_odds.models.outputs import Columns, Parts
+from mlflow_pseudo_odds.models.outputs.columns import Columns, Parts
+from mlflow_pseudo_odds.models.outputs.meaning import interpret
 from mlflow_pseudo_odds.models.predictor import Predictor, Reader, running_the_model
 from mlflow_pseudo_odds.options import Options
-from mlflow_pseudo_odds.results.scale import Scale
+from mlflow_pseudo_odds.scales import Scale
 
 PROBE_ROWS = 10_000
 CHECK_ROWS = 200

@@ -1,11 +1,11 @@
 """Running a plan through the fastest sound engine."""
 
+from mlflow_pseudo_odds.describe.verdict import check_gap_can_be_measured, monotone_rules
 from mlflow_pseudo_odds.effects.accumulate import accumulate
 from mlflow_pseudo_odds.effects.finish import Measured
 from mlflow_pseudo_odds.effects.plan import Plan, make_plan
 from mlflow_pseudo_odds.engines.choice import Choice, choose
-from mlflow_pseudo_odds.job.setup import Job, Subject
-from mlflow_pseudo_odds.review.policy import check_gap_can_be_measured, monotone_rules
+from mlflow_pseudo_odds.prepare.study import Job, Subject
 
 
 def plan_for(job: Job) -> Plan:
@@ -24,7 +24,7 @@ def measure(job: Job, subject: Subject, plan: Plan) -> tuple[Measured, Choice]:
     ):
         totals = accumulate(plan, predictor, choice.scorer, choice.engine.width, rows, workers)
     if job.table.spark is not None:
-        from mlflow_pseudo_odds.job.spark import over_all_partitions
+        from mlflow_pseudo_odds.effects.partitions import over_all_partitions
 
         totals = over_all_partitions(job, subject, plan, choice.engine.name, totals)
     return Measured(plan, totals, predictor.scale, predictor.explained, rows.weights), choice

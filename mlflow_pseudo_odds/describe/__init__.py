@@ -1,0 +1,1 @@
+"""Numbers become records, each built once: flags, stories, findings and the verdict."""

@@ -1,1 +1,0 @@
-"""One call of `explain`, from the raw arguments to the result."""

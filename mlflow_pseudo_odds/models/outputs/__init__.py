@@ -1,0 +1,1 @@
+"""What a model's output means: which columns, on what scale, for which classes."""

@@ -1,0 +1,1 @@
+"""Arguments become rows, predictors and a plan, or one clear error."""

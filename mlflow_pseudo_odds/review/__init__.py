@@ -1,1 +1,0 @@
-"""Judging a model: against a baseline, against a policy, and what to raise first."""

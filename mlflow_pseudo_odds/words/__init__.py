@@ -1,1 +1,0 @@
-"""Figures as sentences. They describe the model, not the world."""
