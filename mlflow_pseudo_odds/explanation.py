@@ -52,7 +52,7 @@ class Explanation:
 
     def to_dict(self) -> dict[str, Any]:
         """The content of `summary.json`."""
-        return self.result.summary.as_stored(self.result.scale.regression)
+        return self.result.summary.as_stored(self.result.scale)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.result.curves)
@@ -177,11 +177,11 @@ class FeatureExplanation:
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each class and grid value. Missing has a row whose value is missing."""
-        return pd.DataFrame(tables.curve_rows(self._curve, self._result.scale.regression))
+        return pd.DataFrame(tables.curve_rows(self._curve, self._result.scale))
 
     def to_dict(self) -> dict[str, Any]:
         """The content of the curve file."""
-        return self._curve.as_stored(self._result.scale.regression)
+        return self._curve.as_stored(self._result.scale)
 
     def __repr__(self) -> str:
         return "\n".join(" ".join(output.story) for output in self._curve.outputs)

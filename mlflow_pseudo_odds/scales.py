@@ -1,35 +1,88 @@
-"""Odds multiply and a regression's effects add: the one place that knows the difference."""
+"""The scales that figures are on. Each owns its link, figures, stored keys, nouns and axis.
+
+An *effect* is a difference on the link's scale, such as log-odds: effects add up. A *figure* is
+the same effect as it is stored and shown, such as an odds ratio.
+"""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar, Literal
 
 import numpy as np
+from scipy.special import expit, logit
 
-LARGEST_LOG_ODDS = 700.0  # its exponential is still a finite float
+from mlflow_pseudo_odds.wording import factor, number, percent, signed
+
+ScaleName = Literal["odds", "difference", "share"]
+
+LARGEST_LOG = 700.0  # its exponential is still a finite float
+
+
+def _keys(figure: str) -> dict[str, str]:
+    """The code keeps the names of the odds. Files get the ones that fit."""
+    with_figure = ["odds_ratio_per_unit", "odds_ratio"]
+    with_figure += [f"{of}_odds_ratio" for of in ("all_rows", "less_clipped", "missing", "total")]
+    extremes = [f"odds_{end}{at}" for end in ("min", "max") for at in ("", "_at")]
+    return {
+        "pseudo_odds": f"{figure}_curve",
+        **{name: name.replace("odds_ratio", figure) for name in with_figure},
+        **{name: name.replace("odds", figure) for name in extremes},
+    }
 
 
 @dataclass(frozen=True)
 class Scale:
-    """Converts between additive effects (log-odds) and the figures that are stored and shown."""
+    """What the scales share. By default figures multiply, and the prediction is a number."""
 
-    regression: bool
     unit: float = 1.0
     """The effect that counts as one unit of log-odds in every threshold."""
 
+    name: ClassVar[ScaleName]
+    keys: ClassVar[dict[str, str]] = {}
+    """The stored keys that differ from the code's."""
+    span_rule: ClassVar[str]
+    headline_rule: ClassVar[str]
+    """The policy's names for its limits on a curve's range, and on the headline figure."""
+    has_figures: ClassVar[bool] = True
+    has_classes: ClassVar[bool] = False
+    """Predictions are then shares between 0 and 1."""
+    multiplies: ClassVar[bool] = True
+    """Figures are then factors, and their axis is logarithmic."""
+    effect_units: ClassVar[str]
+    source_noun: ClassVar[str] = "predictions"
+    dominance: ClassVar[tuple[float, float]] = (3, 2)
+    """A feature may leak the outcome at this many times the next one's importance, and this size."""
+
+    @property
+    def regression(self) -> bool:  # TEMPORARY: goes once nobody asks
+        return not self.has_classes
+
+    # Numbers
+
+    def link(self, predictions: Any) -> Any:
+        return predictions
+
+    def inverse_link(self, linear: Any) -> Any:
+        return linear
+
+    def variance(self, predictions: Any) -> Any:
+        """Of an outcome, up to a constant. It is also the slope of `inverse_link`."""
+        return np.ones_like(predictions)
+
     def figure(self, effect: Any) -> Any:
-        """A float or nested list of odds ratios, or of differences for a regression."""
-        if not self.regression:
-            effect = np.exp(np.clip(effect, -LARGEST_LOG_ODDS, LARGEST_LOG_ODDS))
-        return np.asarray(effect, dtype=float).tolist()
+        """A float, or a nested list of them."""
+        return np.exp(np.clip(effect, -LARGEST_LOG, LARGEST_LOG), dtype=float).tolist()
 
     def effect(self, figure: Any) -> Any:
         """The inverse of `figure`, as a NumPy value."""
-        figure = np.asarray(figure, dtype=float)[()]
-        return figure if self.regression else np.log(figure)
+        return np.log(np.asarray(figure, dtype=float))
 
-    def threshold(self, factor: float) -> float:
-        """The effect that counts as multiplying the odds by `factor`."""
-        return float(np.log(factor)) * self.unit
+    def holds(self, effect: float) -> bool:
+        """Whether the effect has a figure, short of overflow."""
+        return abs(effect) < LARGEST_LOG
+
+    def threshold(self, times: float) -> float:
+        """The effect that counts as multiplying the odds so many times."""
+        return float(np.log(times)) * self.unit
 
     @property
     def rounding(self) -> float:
@@ -38,3 +91,133 @@ class Scale:
 
     def first_highest(self, effects: Any) -> int:
         return int(np.argmax(effects >= np.max(effects) - self.rounding))
+
+    def key(self, name: str) -> str:
+        return self.keys.get(name, name)
+
+    # Words
+
+    @property
+    def figure_noun(self) -> str:
+        """`odds ratio`"""
+        raise NotImplementedError
+
+    @property
+    def noun(self) -> str:
+        """What the features move: `odds`."""
+        return "prediction"
+
+    def quantity(self, of: str | None) -> str:
+        """`odds of bad`, or `prediction of price`."""
+        return f"{self.noun} of {of}" if of else self.noun
+
+    def response_noun(self, of: str | None) -> str:
+        """What PDP and ICE show: `probability of bad`."""
+        return self.quantity(of)
+
+    def verb(self, plural: str) -> str:
+        """In agreement with `noun`: odds rise, a prediction rises."""
+        return "is" if plural == "are" else f"{plural}s"
+
+    def size(self, figure: float) -> str:
+        """`x0.35`"""
+        return factor(figure)
+
+    def exact(self, figure: float) -> str:
+        """A limit as the user wrote it: `x1.125`."""
+        return f"x{number(figure, 6)}"
+
+    def amount(self, effect: float) -> str:
+        """A size without its direction: `x1.40`."""
+        return self.size(self.figure(abs(effect))).lstrip("+")
+
+    def moves(self, effect: float) -> str:
+        return f"{self.verb('rise' if effect > 0 else 'fall')} {self.size(self.figure(effect))}"
+
+    def stands(self, figure: float) -> str:
+        """`are x0.35`"""
+        return f"{self.verb('are')} {self.size(figure)}"
+
+    def response(self, mean: float) -> str:
+        """An average prediction."""
+        return percent(mean) if self.has_classes else number(mean)
+
+
+class Odds(Scale):
+    name = "odds"
+    span_rule = "max_odds_span"
+    headline_rule = "odds_ratio"
+    has_classes = True
+    effect_units = "in log-odds"
+    source_noun = "probabilities"
+    figure_noun = "odds ratio"
+    noun = "odds"
+
+    def link(self, predictions: Any, clip: float = 1e-12) -> Any:
+        return logit(np.clip(predictions, clip, 1 - clip))
+
+    def inverse_link(self, linear: Any) -> Any:
+        return expit(linear)
+
+    def variance(self, predictions: Any) -> Any:
+        return predictions * (1 - predictions)
+
+    def response_noun(self, of: str | None) -> str:
+        return f"probability of {of}"
+
+    def verb(self, plural: str) -> str:
+        return plural
+
+
+class Difference(Scale):
+    """A regression's effects add, and are their own figures."""
+
+    name = "difference"
+    keys = _keys("effect")
+    span_rule = "max_effect_span"
+    headline_rule = "effect"
+    multiplies = False
+    effect_units = "in the output's units"
+    dominance = (10, 0.9)  # one feature often carries a regression
+    figure_noun = "effect"
+
+    def figure(self, effect: Any) -> Any:
+        return np.asarray(effect, dtype=float).tolist()
+
+    def effect(self, figure: Any) -> Any:
+        return np.asarray(figure, dtype=float)[()]
+
+    def holds(self, effect: float) -> bool:
+        return True
+
+    def size(self, figure: float) -> str:
+        return signed(figure)
+
+    def exact(self, figure: float) -> str:
+        return number(figure, 6)
+
+    def moves(self, effect: float) -> str:
+        return f"{'rises' if effect > 0 else 'falls'} by {self.amount(effect)}"
+
+    def stands(self, figure: float) -> str:
+        if abs(figure) <= self.rounding:
+            return "is the same"
+        return f"is {self.amount(figure)} {'lower' if figure < 0 else 'higher'}"
+
+
+class Share(Scale):
+    """A model that gives only labels has no figures, only the share of rows given a class."""
+
+    name = "share"
+    has_figures = False
+    has_classes = True
+    multiplies = False
+    effect_units = "as a share"
+    figure_noun = "share predicted"
+    noun = "share"
+
+    def quantity(self, of: str | None) -> str:
+        return f"share predicted as {of}"
+
+
+SCALES: dict[str, type[Scale]] = {scale.name: scale for scale in (Odds, Difference, Share)}

@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from mlflow_pseudo_odds.results.curve import Kind
-from mlflow_pseudo_odds.results.record import Value
+if TYPE_CHECKING:
+    from mlflow_pseudo_odds.results.curve import Kind
+    from mlflow_pseudo_odds.results.record import Value
 
 
 def number(value: float, digits: int = 3) -> str:
@@ -46,7 +48,7 @@ def count(amount: float, noun: str) -> str:
     return f"{amount:,.0f} {noun}{'' if round(amount) == 1 else 's'}"
 
 
-def value_text(value: Value | None, kind: Kind, beside: Sequence[Value] = ()) -> str:
+def value_text(value: "Value | None", kind: "Kind", beside: Sequence["Value"] = ()) -> str:
     """A feature's value, with the digits that tell it from the others in `beside`."""
     if value is None:
         return "missing"

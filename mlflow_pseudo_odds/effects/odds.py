@@ -10,7 +10,7 @@ from mlflow_pseudo_odds.data.numeric import NumericFeature
 from mlflow_pseudo_odds.effects.moments import Floats
 from mlflow_pseudo_odds.effects.plan import EVERYONE, Plan
 from mlflow_pseudo_odds.effects.totals import Totals
-from mlflow_pseudo_odds.scales import LARGEST_LOG_ODDS, Scale
+from mlflow_pseudo_odds.scales import Scale
 
 
 @dataclass(frozen=True)
@@ -64,4 +64,4 @@ def per_unit(feature: Feature, change: float, scale: Scale) -> float | None:
     if not isinstance(feature, NumericFeature):
         return None
     slope = change / np.ptp(feature.axis[feature.headline])
-    return scale.figure(slope) if scale.regression or abs(slope) < LARGEST_LOG_ODDS else None
+    return scale.figure(slope) if scale.holds(slope) else None

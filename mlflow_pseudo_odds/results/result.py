@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from mlflow_pseudo_odds.results.curve import Curve, Kind
 from mlflow_pseudo_odds.results.record import Value
 from mlflow_pseudo_odds.results.summary import Provenance, Summary
-from mlflow_pseudo_odds.scales import Scale
+from mlflow_pseudo_odds.scales import SCALES, Scale
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,14 @@ class Result:
 
 
 def scale_of(provenance: Provenance) -> Scale:
-    return Scale(provenance.task == "regression", provenance.prediction_std or 1.0)
+    kind = (
+        "difference"
+        if provenance.task == "regression"
+        else "share"
+        if provenance.labels_only
+        else "odds"
+    )
+    return SCALES[kind](provenance.prediction_std or 1.0)
 
 
 def positions(kind: Kind, values: list[Value]) -> NDArray[np.float64]:

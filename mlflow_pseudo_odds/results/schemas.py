@@ -9,8 +9,9 @@ from typing import Any
 
 from mlflow_pseudo_odds.options import Policy
 from mlflow_pseudo_odds.results.curve import Curve
-from mlflow_pseudo_odds.results.record import Record, stored_key
+from mlflow_pseudo_odds.results.record import Record
 from mlflow_pseudo_odds.results.summary import Summary
+from mlflow_pseudo_odds.scales import SCALES
 
 FOLDER = Path(__file__).parents[1] / "schemas"
 _DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
@@ -19,24 +20,25 @@ _DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
 def schemas() -> dict[str, dict[str, Any]]:
     """By file name."""
     return {
-        "curve.schema.json": _DIALECT | _of_either_kind(Curve),
-        "summary.schema.json": _DIALECT | _of_either_kind(Summary),
+        "curve.schema.json": _DIALECT | _on_any_scale(Curve),
+        "summary.schema.json": _DIALECT | _on_any_scale(Summary),
         "policy.schema.json": _DIALECT | Policy.model_json_schema(),
     }
 
 
-def _of_either_kind(record: type[Record]) -> dict[str, Any]:
-    """A file has the keys of odds throughout, or those of a regression."""
+def _on_any_scale(record: type[Record]) -> dict[str, Any]:
+    """A file has one scale's keys throughout."""
     definitions = {}
-    for kind, regression in (("Odds", False), ("Effect", True)):
+    scales = {name.title(): scale() for name, scale in SCALES.items() if scale.has_figures}
+    for kind, scale in scales.items():
         schema = record.model_json_schema(by_alias=False, ref_template=f"#/$defs/{kind}{{model}}")
         for name, part in (schema.pop("$defs") | {record.__name__: schema}).items():
-            properties = {stored_key(key, regression): v for key, v in part["properties"].items()}
+            properties = {scale.key(key): v for key, v in part["properties"].items()}
             definitions[kind + name] = part | {
                 "properties": properties,
                 "required": list(properties),
             }
-    roots = [{"$ref": f"#/$defs/{kind}{record.__name__}"} for kind in ("Odds", "Effect")]
+    roots = [{"$ref": f"#/$defs/{kind}{record.__name__}"} for kind in scales]
     return {"title": record.__name__, "anyOf": roots, "$defs": definitions}
 
 

@@ -21,11 +21,11 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def write_numbers(result: Result, folder: Path) -> None:
-    regression = result.scale.regression
+    scale = result.scale
     (folder / "curves").mkdir()
     for curve in result.curves.values():
-        (folder / "curves" / f"{curve.slug}.json").write_bytes(to_json(curve.as_stored(regression)))
-    (folder / "summary.json").write_bytes(to_json(result.summary.as_stored(regression), indent=2))
+        (folder / "curves" / f"{curve.slug}.json").write_bytes(to_json(curve.as_stored(scale)))
+    (folder / "summary.json").write_bytes(to_json(result.summary.as_stored(scale), indent=2))
     rows = summary_rows(result)
     with (folder / "summary.csv").open("w", encoding="utf-8", newline="") as file:
         table = csv.writer(file)

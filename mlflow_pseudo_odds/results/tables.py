@@ -3,9 +3,9 @@
 from typing import Any
 
 from mlflow_pseudo_odds.results.curve import Curve
-from mlflow_pseudo_odds.results.record import stored_key
 from mlflow_pseudo_odds.results.result import Result
 from mlflow_pseudo_odds.results.slugs import slugs
+from mlflow_pseudo_odds.scales import Scale
 
 MISSING = "(missing)"
 _FIRST_COLUMNS = ("feature", "target_class", "importance", "odds_ratio", "from_value", "to_value")
@@ -21,11 +21,11 @@ def summary_rows(result: Result) -> list[dict[str, Any]]:
             if row[extreme] is not None and row[f"{extreme}_at"] is None:
                 row[f"{extreme}_at"] = MISSING
         row["flags"], row["story"] = " ".join(row.pop("flags")), " ".join(row.pop("story"))
-        rows.append({stored_key(key, result.scale.regression): cell for key, cell in row.items()})
+        rows.append({result.scale.key(key): cell for key, cell in row.items()})
     return rows
 
 
-def curve_rows(curve: Curve, regression: bool) -> list[dict[str, Any]]:
+def curve_rows(curve: Curve, scale: Scale) -> list[dict[str, Any]]:
     """A row for each class and grid value, and one with the value None for missing."""
     rows = []
     for output in curve.outputs:
@@ -42,7 +42,7 @@ def curve_rows(curve: Curve, regression: bool) -> list[dict[str, Any]]:
         names = (
             "value",
             "count",
-            stored_key("pseudo_odds", regression),
+            scale.key("pseudo_odds"),
             "pdp",
             "pdp_std",
             "target_class",
@@ -63,9 +63,7 @@ def metrics(result: Result) -> dict[str, float]:
     for row in summary.features:
         suffix = f".{class_slugs[str(row.target_class)]}" if provenance.task == "multiclass" else ""
         for name in _METRICS:
-            figures[f"{stored_key(name, result.scale.regression)}/{row.slug}{suffix}"] = getattr(
-                row, name
-            )
+            figures[f"{result.scale.key(name)}/{row.slug}{suffix}"] = getattr(row, name)
     return {
         f"{result.prefix}/{key}": float(value)
         for key, value in figures.items()

@@ -4,7 +4,7 @@ import pytest
 from mlflow_pseudo_odds.report.charts import axes
 from mlflow_pseudo_odds.report.text import shorten, wrap
 from mlflow_pseudo_odds.results.result import positions
-from mlflow_pseudo_odds.scales import Scale
+from mlflow_pseudo_odds.scales import Odds
 
 
 def texts(ticks):
@@ -20,12 +20,12 @@ def texts(ticks):
     ],
 )
 def test_odds_are_marked_with_round_factors(odds, expected):
-    assert texts(axes.effect_axis(odds, Scale(regression=False)).ticks) == expected
+    assert texts(axes.effect_axis(odds, Odds()).ticks) == expected
 
 
 def test_the_largest_storable_odds_fit_on_an_axis():
     odds = np.exp([-700.0, 700.0])
-    low, high = axes.effect_axis(odds, Scale(regression=False), floor=0.2).fraction(odds)
+    low, high = axes.effect_axis(odds, Odds(), floor=0.2).fraction(odds)
     assert 0 <= low < high <= 1
 
 

@@ -14,7 +14,7 @@ from mlflow_pseudo_odds.models.outputs.columns import Columns, Parts
 from mlflow_pseudo_odds.models.outputs.meaning import interpret
 from mlflow_pseudo_odds.models.predictor import Predictor, Reader, running_the_model
 from mlflow_pseudo_odds.options import Options
-from mlflow_pseudo_odds.scales import Scale
+from mlflow_pseudo_odds.scales import Difference, Odds, Share
 
 PROBE_ROWS = 10_000
 CHECK_ROWS = 200
@@ -59,7 +59,7 @@ def _first_call(
         reader, link = interpret(adapter, output, len(rows), rows.targets, options)
         columns = reader.select(output)
         scores = reader.read(columns, len(rows))
-    scale = Scale(regression=link.scale == "value")
+    scale = {"value": Difference, "label": Share}.get(link.scale, Odds)()
     if scale.regression and np.ptp(scores) > 1e-100:
         scale = replace(
             scale, unit=float(np.sqrt(np.cov(scores[:, 0], aweights=rows.weights, ddof=0)))
