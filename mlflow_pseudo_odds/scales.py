@@ -50,7 +50,7 @@ class Scale:
     effect_units: ClassVar[str]
     source_noun: ClassVar[str] = "predictions"
     dominance: ClassVar[tuple[float, float]] = (3, 2)
-    """A feature may leak the outcome at this many times the next one's importance, and this size."""
+    """A feature may leak the outcome at so many times the next one's importance, and this size."""
 
     @property
     def regression(self) -> bool:  # TEMPORARY: goes once nobody asks

@@ -11,9 +11,17 @@ from mlflow_pseudo_odds.options import Options
 
 Command = Callable[..., Any]
 
-_SWITCHES = ("charts", "progress")
+_SWITCHES = ("charts", "progress", "held_out")
 _LISTS = ("features", "categorical", "label_list", "pairs")
-_MAPPINGS = ("one_hot", "predict_params", "grids", "references", "baseline_options")
+_MAPPINGS = (
+    "one_hot",
+    "special_values",
+    "derived",
+    "predict_params",
+    "grids",
+    "references",
+    "baseline_options",
+)
 _ROW_COUNTS = ("max_rows", "pdp_rows", "ice_lines")
 _METAVARS = {
     **dict.fromkeys(_LISTS, "A,B"),

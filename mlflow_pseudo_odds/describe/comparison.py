@@ -8,7 +8,7 @@ from mlflow_pseudo_odds.describe.voice import Voice
 from mlflow_pseudo_odds.effects.finish import Measured
 from mlflow_pseudo_odds.effects.moments import Floats
 from mlflow_pseudo_odds.results.curve import BaselineCurve
-from mlflow_pseudo_odds.results.summary import Change, Comparison
+from mlflow_pseudo_odds.results.review import Change, Comparison
 
 SMALLEST_DIRECTION = 0.05  # in log-odds: a smaller effect has no direction to change
 

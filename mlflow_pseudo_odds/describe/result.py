@@ -17,14 +17,13 @@ from mlflow_pseudo_odds.engines.choice import Choice
 from mlflow_pseudo_odds.prepare.study import Job
 from mlflow_pseudo_odds.results.curve import Curve, Figures
 from mlflow_pseudo_odds.results.result import Result
+from mlflow_pseudo_odds.results.review import Comparison, Verdict
 from mlflow_pseudo_odds.results.slugs import slugs
 from mlflow_pseudo_odds.results.summary import (
-    Comparison,
     Pair,
     Provenance,
     Summary,
     SummaryRow,
-    Verdict,
 )
 
 _LIBRARIES = ("mlflow-pseudo-odds", "mlflow", "numpy", "pandas", "scikit-learn", "xgboost")
@@ -37,6 +36,7 @@ def provenance_of(job: Job, measured: Measured, choice: Choice) -> Provenance:
         model_id=model.model_id,
         flavor=model.flavor,
         task=predictor.task,
+        scale=predictor.scale.name,
         labels_only=not predictor.has_odds,
         classes=[label for label in predictor.explained if label is not None],
         target=job.target,
@@ -50,6 +50,10 @@ def provenance_of(job: Job, measured: Measured, choice: Choice) -> Provenance:
         pdp_rows=measured.totals[0, "response"].rows,
         one_hot=job.selection.one_hot,
         options=_recorded_options(job),
+        by=job.options.by,
+        some_features=job.options.features is not None,
+        charts=job.options.charts,
+        prefix=job.options.prefix,
         engine=choice.engine.name,
         engine_note=choice.note,
         versions=_versions(),

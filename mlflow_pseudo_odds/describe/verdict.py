@@ -15,7 +15,8 @@ from mlflow_pseudo_odds.errors import PseudoOddsError, listing
 from mlflow_pseudo_odds.models.predictor import Predictor
 from mlflow_pseudo_odds.options import Bounds, Options, Policy, Rules
 from mlflow_pseudo_odds.results.record import Value
-from mlflow_pseudo_odds.results.summary import Breach, Comparison, Provenance, Verdict
+from mlflow_pseudo_odds.results.review import Breach, Comparison, Verdict
+from mlflow_pseudo_odds.results.summary import Provenance
 from mlflow_pseudo_odds.wording import count, number, percent
 
 DEFAULT_TOLERANCE = 0.05  # in log-odds

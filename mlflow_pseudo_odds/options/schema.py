@@ -1,6 +1,7 @@
 """The options, declared once for the evaluator, `explain` and the command line."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -39,6 +40,10 @@ class Options(Settings):
     """Columns of numeric codes to treat as levels."""
     one_hot: dict[Name, Names] | None = None
     """Dummy columns that move together, as {name: [columns]}. Default: detected; {} for none."""
+    special_values: dict[Name, Values] | None = None
+    """Codes that are no quantity, as {feature: [values]}. Default: detected; {} for none."""
+    derived: dict[Name, str | Callable[[Any], Any]] | None = Field(None, repr=False)
+    """Columns that follow others, as {column: formula}. Default: detected; {} for none."""
 
     model_type: Literal["classifier", "regressor"] | None = None
     """What kind of model it is, where the model does not say."""
@@ -48,6 +53,8 @@ class Options(Settings):
     """The classes, in the order of the model's output columns. Default: the model's."""
     sample_weights: Any = Field(None, repr=False)
     """A weight for each row, or the name of a column that holds them."""
+    held_out: bool | None = None
+    """Whether the model has never seen these rows. Default: judged from its fit to them."""
 
     output: int | str | None = None
     """The column or key of the model's output to explain."""

@@ -8,10 +8,11 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
-from mlflow_pseudo_odds.results.record import FORMAT_VERSION, Record, Slug, Value
+from mlflow_pseudo_odds.results.record import FORMAT_VERSION, FormatVersion, Record, Slug, Value
 
 Kind = Literal["numeric", "categorical", "datetime"]
 Flag = Literal["views_differ", "both_ways", "clipped", "few_rows", "extrapolates", "groups_differ"]
+Support = Literal["backed", "unproven", "contradicted"]
 
 
 class Missing(Record):
@@ -20,6 +21,31 @@ class Missing(Record):
     pseudo_odds: float | None
     pdp: float
     pdp_std: float
+
+
+class Special(Record):
+    """The feature set to a code, such as 999, that is no point on its axis."""
+
+    value: Value
+    pseudo_odds: float | None
+    pdp: float
+
+
+class Line(Record):
+    """A line of the odds table: a level, a cut of the curve, a special value, or missing."""
+
+    value: Value | None
+    """None is missing."""
+    rows: int
+    """For a cut, the rows that lie nearer to it than to any other."""
+    events: float | None
+    """Those of the class, or the sum of a rate's totals."""
+    odds_ratio: float
+    """The model's figure against the reference."""
+    outcomes_estimate: float | None = None
+    """The same figure by the outcomes, with its 95% interval. None at the reference."""
+    outcomes_low: float | None = None
+    outcomes_high: float | None = None
 
 
 class Slopes(Record):
@@ -39,6 +65,8 @@ class Rectangle(Record):
     total_odds_ratio: float
     direction: Literal["flat", "rising", "falling"]
     fast: bool
+    is_step: bool = False
+    """The change is a jump between two values that lie close together."""
 
 
 class PublishedRectangle(Record):
@@ -73,6 +101,9 @@ class Observed(Record):
     observed: float
     """The rate of the class, or the mean target."""
     predicted: float
+    low: float | None = None
+    """With `high`, the 95% interval of `observed`."""
+    high: float | None = None
 
 
 class Group(Record):
@@ -94,6 +125,7 @@ class BaselineCurve(Record):
     pseudo_odds: list[float]
     pdp: list[float]
     missing: Missing | None
+    special: list[Special] = []
     odds_ratio: float | None
     """Between the same two values as the explained model's."""
 
@@ -108,6 +140,12 @@ class Figures(Record):
     """The odds at `to_value` against those at `from_value`."""
     from_value: Value | None = None
     to_value: Value | None = None
+    support: Support | None = None
+    """Whether the outcomes bear the curve out. None where there is no check."""
+    outcomes_estimate: float | None = None
+    """`odds_ratio` by the outcomes, with its 95% interval."""
+    outcomes_low: float | None = None
+    outcomes_high: float | None = None
     odds_ratio_per_unit: float | None = None
     odds_min: float | None = None
     odds_min_at: Value | None = None
@@ -139,11 +177,15 @@ class Output(Figures):
     """The spread of the ICE lines once each is centred at the reference."""
     ice: list[list[float]]
     missing: Missing | None = None
+    special: list[Special] = []
+    table: list[Line] = []
     slopes: Slopes | None = None
     rectangles: list[Rectangle] = []
     published: Published | None = None
     observed: list[Observed] = []
     groups: list[Group] = []
+    groups_cited: list[Value | None] = []
+    """The two groups that the sentence on `groups_differ` names."""
     baseline: BaselineCurve | None = None
 
 
@@ -158,7 +200,7 @@ class Dependence(Record):
 class Curve(Record):
     """Everything computed for one feature."""
 
-    format_version: Literal[1] = FORMAT_VERSION
+    format_version: FormatVersion = FORMAT_VERSION
     feature: str
     slug: Slug
     kind: Kind
@@ -168,12 +210,22 @@ class Curve(Record):
     """The table's columns that the feature sets: several for a one-hot group."""
     reference: Value
     grid: list[Value]
+    discrete: bool = False
+    """The column has few values, and the grid holds them, with nothing in between."""
     counts: list[int | float]
     """The rows nearest each value, weighted."""
     missing_count: int | float
     rows: list[int]
     """The same, counted as rows."""
     missing_rows: int
+    special_rows: list[int] = []
+    """For each of an output's special values."""
+    implied: list[Value] = []
+    """Levels that occur only with a level of another feature, and enter no headline."""
+    followers: list[str] = []
+    """The columns that are recomputed as this feature moves."""
+    held: list[str] = []
+    """The columns that are tied to this feature, yet held as they are."""
     left_out_share: float
     """The share of rows whose level is too rare to be on the grid."""
     dependence: Dependence | None = None

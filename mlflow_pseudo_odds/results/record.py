@@ -1,6 +1,6 @@
 """The base of everything that is stored as JSON."""
 
-from typing import Annotated, Any, Final
+from typing import Annotated, Any, Final, Literal
 
 from pydantic import (
     AliasChoices,
@@ -15,7 +15,8 @@ from pydantic import (
 
 from mlflow_pseudo_odds.scales import SCALES, Scale
 
-FORMAT_VERSION: Final = 1
+FORMAT_VERSION: Final = 2
+FormatVersion = Literal[1, 2]
 
 # A feature's value or a class. Dates are ISO 8601 text.
 Value = bool | int | float | str

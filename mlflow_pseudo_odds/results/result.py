@@ -24,7 +24,7 @@ class Result:
 
     @property
     def has_charts(self) -> bool:
-        return self.summary.provenance.options.get("charts", True)
+        return self.summary.provenance.charts
 
     @property
     def front_page(self) -> str:
@@ -32,18 +32,11 @@ class Result:
 
     @property
     def prefix(self) -> str:
-        return self.summary.provenance.options.get("prefix", "pseudo_odds")
+        return self.summary.provenance.prefix
 
 
 def scale_of(provenance: Provenance) -> Scale:
-    kind = (
-        "difference"
-        if provenance.task == "regression"
-        else "share"
-        if provenance.labels_only
-        else "odds"
-    )
-    return SCALES[kind](provenance.prediction_std or 1.0)
+    return SCALES[provenance.scale](provenance.prediction_std or 1.0)
 
 
 def positions(kind: Kind, values: list[Value]) -> NDArray[np.float64]:

@@ -2,8 +2,12 @@
 
 from typing import Any, Literal
 
+from pydantic import model_validator
+
 from mlflow_pseudo_odds.results.curve import Figures, Kind
-from mlflow_pseudo_odds.results.record import FORMAT_VERSION, Record, Slug, Value
+from mlflow_pseudo_odds.results.record import FORMAT_VERSION, FormatVersion, Record, Slug, Value
+from mlflow_pseudo_odds.results.review import Comparison, Verdict
+from mlflow_pseudo_odds.scales import ScaleName
 
 Task = Literal["binary", "multiclass", "regression"]
 
@@ -16,6 +20,11 @@ class Provenance(Record):
     model_id: str | None
     flavor: str
     task: Task
+    scale: ScaleName
+    predicts_target: bool = True
+    """False where the output is not on the target's scale, as a rank or a hazard is not."""
+    notes: list[str] = []
+    """What a reader must know to read any figure, for the heading."""
     labels_only: bool
     """The model gives no probabilities: PDP is the share predicted as the class."""
     classes: list[Value]
@@ -34,11 +43,33 @@ class Provenance(Record):
     pdp_rows: int
     one_hot: dict[str, list[str]]
     options: dict[str, Any]
-    """Those that differ from their defaults."""
+    """Those that differ from their defaults, to repeat the call."""
+    by: str | None
+    """The column of the subgroups."""
+    some_features: bool
+    """Only the features that the caller chose were explained."""
+    charts: bool
+    prefix: str
     engine: Literal["trees", "linear", "encoded", "model"]
     engine_note: str | None
     """Why no faster engine ran."""
     versions: dict[str, str]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, stored: Any) -> Any:
+        """It had no field for the scale, and kept the settings only among the options."""
+        if not isinstance(stored, dict) or "scale" in stored:
+            return stored
+        options = dict(stored["options"])
+        scale = "share" if stored["labels_only"] else "odds"
+        return stored | {
+            "scale": "difference" if stored["task"] == "regression" else scale,
+            "by": options.get("by"),
+            "some_features": "features" in options,
+            "charts": options.get("charts", True),
+            "prefix": options.get("prefix", "pseudo_odds"),
+        }
 
 
 class Identity(Record):
@@ -66,15 +97,23 @@ FindingKind = Literal[
     "baseline",
     "leakage",
     "identifier",
+    "contradicted",
+    "miscalibrated",
+    "group_outcomes",
     "missing",
+    "special",
     "both_ways",
     "groups_differ",
     "step",
+    "tail",
     "turn",
+    "overstated",
+    "missed",
+    "unproven",
+    "linked",
     "clipped",
     "few_rows",
     "pair",
-    "miscalibrated",
     "views_differ",
     "extrapolates",
     "unmatched_targets",
@@ -100,55 +139,42 @@ class Pair(Record):
     """The root mean square of the interaction, in log-odds."""
     story: str
     rows: int
-    grids: tuple[list[Value], list[Value]]
+    grids: tuple[list[Value | None], list[Value | None]]
+    """None is missing. It comes last, after any special values."""
     pdp: list[list[float]]
     pseudo_odds: list[list[float]]
     """Relative to both features at their references."""
     supported: list[list[bool]]
     """False where hardly any rows lie. Charts mask those cells."""
+    backed: bool | None = None
+    """Whether the outcomes bear the interaction out. None where there is no check."""
 
 
-class Change(Record):
-    """The widest gap between a feature's curve and the baseline's."""
+class Overall(Record):
+    """The rows as they are: all of them, or one subgroup."""
 
-    feature: str
     target_class: Value | None
-    status: Literal["kept", "added", "dropped"]
-    gap: float
-    """A factor of 1 or more; for a regression, an absolute difference."""
-    place: str
-    """Where it falls, in words."""
-    direction_changed: bool
-    message: str
+    rows: int
+    predicted: float
+    observed: float | None
+    """The rate of the class, or the mean target. None without targets."""
 
 
-class Comparison(Record):
-    model: str
-    max_change: float
-    added: list[str]
-    dropped: list[str]
-    changes: list[Change]
-    """Largest first."""
+class GroupOverall(Overall):
+    group: Value | None
+    """None is the group whose value is missing."""
 
 
-class Breach(Record):
-    feature: str
-    rule: str
-    size: float
-    limit: float
-    message: str
+class OutcomesCheck(Record):
+    """Whether the outcomes were asked if they bear the curves out."""
 
-
-class Verdict(Record):
-    passed: bool
-    target_class: Value | None
-    coverage: str
-    """Which rules and rows were checked, as a sentence."""
-    breaches: list[Breach]
+    checked: bool
+    note: str
+    """On how many rows and events, or else why not, for the heading."""
 
 
 class Summary(Record):
-    format_version: Literal[1] = FORMAT_VERSION
+    format_version: FormatVersion = FORMAT_VERSION
     provenance: Provenance
     features: list[SummaryRow]
     """A row per feature and class, by importance."""
@@ -158,5 +184,10 @@ class Summary(Record):
     explained_share: float | None
     """For several classes, the mean over them."""
     pairs: list[Pair]
+    outcomes: OutcomesCheck | None = None
+    overall: list[Overall] = []
+    """For each class."""
+    groups: list[GroupOverall] = []
+    """For each subgroup and class."""
     baseline: Comparison | None = None
     policy: Verdict | None = None

@@ -51,6 +51,19 @@ def curve_rows(curve: Curve, scale: Scale) -> list[dict[str, Any]]:
     return rows
 
 
+def table_rows(result: Result) -> list[dict[str, Any]]:
+    """The odds table: a row for each feature, class and line."""
+    return [
+        {"feature": curve.feature, "target_class": output.target_class}
+        | {"value": MISSING if line.value is None else line.value}
+        | {"reference": curve.reference, "rows": line.rows, "events": line.events}
+        | {key: cell for key, cell in line.as_stored(result.scale).items() if key != "value"}
+        for curve in result.curves.values()
+        for output in curve.outputs
+        for line in output.table
+    ]
+
+
 def metrics(result: Result) -> dict[str, float]:
     summary, provenance = result.summary, result.summary.provenance
     class_slugs = slugs([str(label) for label in provenance.classes], longest=50)
@@ -58,6 +71,9 @@ def metrics(result: Result) -> dict[str, float]:
         "rows": provenance.rows,
         "explained_share": summary.explained_share,
         "max_baseline_change": summary.baseline and summary.baseline.max_change,
+        "baseline_level_change": summary.baseline and summary.baseline.level_change,
+        "baseline_row_change": summary.baseline and summary.baseline.row_change,
+        "unproven_features": _unproven(result),
         "policy_violations": summary.policy and len(summary.policy.breaches),
     }
     for row in summary.features:
@@ -69,3 +85,10 @@ def metrics(result: Result) -> dict[str, float]:
         for key, value in figures.items()
         if value is not None
     }
+
+
+def _unproven(result: Result) -> int | None:
+    """The features that the outcomes were asked about, and back for no class."""
+    asked = {row.feature for row in result.summary.features if row.support}
+    backed = {row.feature for row in result.summary.features if row.support == "backed"}
+    return len(asked - backed) if asked else None
