@@ -12,7 +12,8 @@ from scipy.special import expit, logit
 
 from mlflow_pseudo_odds.wording import factor, number, percent, signed
 
-ScaleName = Literal["odds", "difference", "share"]
+ScaleName = Literal["odds", "ratio", "difference", "share"]
+Family = Literal["rate", "mean", "hazard", "time"]
 
 LARGEST_LOG = 700.0  # its exponential is still a finite float
 
@@ -35,6 +36,8 @@ class Scale:
 
     unit: float = 1.0
     """The effect that counts as one unit of log-odds in every threshold."""
+    family: Family | None = None
+    """What a ratio is a ratio of."""
 
     name: ClassVar[ScaleName]
     keys: ClassVar[dict[str, str]] = {}
@@ -169,6 +172,34 @@ class Odds(Scale):
         return plural
 
 
+class Ratio(Scale):
+    """A model with a log link multiplies a rate, a mean, a hazard or a survival time."""
+
+    name = "ratio"
+    keys = _keys("ratio")
+    span_rule = "max_ratio_span"
+    headline_rule = "ratio"
+    effect_units = "on the log scale"
+
+    @property
+    def figure_noun(self) -> str:
+        return "ratio" if self.family == "mean" else f"{self.family or 'rate'} ratio"
+
+    @property
+    def noun(self) -> str:
+        nouns = {"mean": "prediction", "hazard": "hazard", "time": "survival time"}
+        return nouns.get(self.family or "", "rate")
+
+    def link(self, predictions: Any) -> Any:
+        return np.log(np.maximum(predictions, np.exp(-LARGEST_LOG)))
+
+    def inverse_link(self, linear: Any) -> Any:
+        return np.exp(np.minimum(linear, LARGEST_LOG))
+
+    def variance(self, predictions: Any) -> Any:
+        return predictions
+
+
 class Difference(Scale):
     """A regression's effects add, and are their own figures."""
 
@@ -220,4 +251,4 @@ class Share(Scale):
         return f"share predicted as {of}"
 
 
-SCALES: dict[str, type[Scale]] = {scale.name: scale for scale in (Odds, Difference, Share)}
+SCALES: dict[str, type[Scale]] = {scale.name: scale for scale in (Odds, Ratio, Difference, Share)}

@@ -37,6 +37,7 @@ def provenance_of(job: Job, measured: Measured, choice: Choice) -> Provenance:
         flavor=model.flavor,
         task=predictor.task,
         scale=predictor.scale.name,
+        family=predictor.scale.family,
         labels_only=not predictor.has_odds,
         classes=[label for label in predictor.explained if label is not None],
         target=job.target,
@@ -65,6 +66,8 @@ def _recorded_options(job: Job) -> dict[str, Any]:
     options = job.options
     described = {
         "sample_weights": options.sample_weights is not None,
+        "exposure": _column_or_given(options.exposure),
+        "offset": _column_or_given(options.offset),
         "predict_params": sorted(options.predict_params),
         "baseline": job.baseline and job.baseline.model.name,
         "baseline_options": sorted(options.baseline_options or {}),
@@ -72,6 +75,10 @@ def _recorded_options(job: Job) -> dict[str, Any]:
     recorded = options.model_dump(exclude_defaults=True, exclude={*described, "n_jobs", "progress"})
     recorded |= {name: value for name, value in described.items() if value}
     return to_jsonable_python(recorded, fallback=_plain)
+
+
+def _column_or_given(given: Any) -> str | bool:
+    return given if isinstance(given, str) else given is not None
 
 
 def _plain(value: Any) -> Any:

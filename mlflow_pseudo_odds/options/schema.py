@@ -30,7 +30,15 @@ Names = Annotated[list[Name], BeforeValidator(_one_or_many)]
 Values = Annotated[list[Any], BeforeValidator(_plain), Field(min_length=1)]
 
 # How to read one model's output. A baseline may need its own.
-OUTPUT_OPTIONS = ("output", "output_scale", "predict_params", "label_list")
+OUTPUT_OPTIONS = ("output", "output_scale", "score", "predict_params", "label_list")
+
+
+class Score(Settings):
+    """At `points` the odds against the explained class are `odds`; `double` more doubles them."""
+
+    points: float
+    odds: float = Field(gt=0)
+    double: float = Field(gt=0)
 
 
 class Options(Settings):
@@ -53,13 +61,19 @@ class Options(Settings):
     """The classes, in the order of the model's output columns. Default: the model's."""
     sample_weights: Any = Field(None, repr=False)
     """A weight for each row, or the name of a column that holds them."""
+    exposure: Any = Field(None, repr=False)
+    """For a model of a rate: each row's exposure, or its column. The targets are then totals."""
+    offset: Any = Field(None, repr=False)
+    """Each row's offset on the link's scale, as in training, or its column."""
     held_out: bool | None = None
     """Whether the model has never seen these rows. Default: judged from its fit to them."""
 
     output: int | str | None = None
     """The column or key of the model's output to explain."""
-    output_scale: Literal["probability", "log_odds", "value"] | None = None
+    output_scale: Literal["probability", "log_odds", "rate", "log_rate", "value"] | None = None
     """What the model's output is, where the model does not say."""
+    score: Score | None = None
+    """The output is a scorecard's points, as {"points": 600, "odds": 50, "double": 20}."""
     predict_params: dict[str, Any] = Field(default_factory=dict, repr=False)
     """Parameters for the pyfunc's predict."""
     env_manager: Literal["local", "uv", "virtualenv", "conda"] = "local"
@@ -99,7 +113,7 @@ class Options(Settings):
     baseline: Any = Field(None, repr=False)
     """A model or URI to compare with."""
     baseline_options: dict[str, Any] | None = Field(None, repr=False)
-    """The baseline's own output, output_scale, predict_params or label_list."""
+    """The baseline's own output, output_scale, score, predict_params or label_list."""
     policy: Policy | None = None
     """Rules to check, as a dict or the path of a YAML file."""
 

@@ -37,6 +37,6 @@ class Settings(BaseModel):
     def _refuse_unknown_keys(cls, given: Any) -> Any:
         for key in given if isinstance(given, dict) else ():
             if key not in cls.model_fields:
-                kind = "option" if cls.__name__ == "Options" else "rule"
+                kind = "option" if cls.__name__ in ("Options", "Score") else "rule"
                 raise unknown(kind, key, cls.model_fields)
         return given

@@ -36,7 +36,7 @@ class Result:
 
 
 def scale_of(provenance: Provenance) -> Scale:
-    return SCALES[provenance.scale](provenance.prediction_std or 1.0)
+    return SCALES[provenance.scale](provenance.prediction_std or 1.0, provenance.family)
 
 
 def positions(kind: Kind, values: list[Value]) -> NDArray[np.float64]:

@@ -7,7 +7,7 @@ from pydantic import model_validator
 from mlflow_pseudo_odds.results.curve import Figures, Kind
 from mlflow_pseudo_odds.results.record import FORMAT_VERSION, FormatVersion, Record, Slug, Value
 from mlflow_pseudo_odds.results.review import Comparison, Verdict
-from mlflow_pseudo_odds.scales import ScaleName
+from mlflow_pseudo_odds.scales import Family, ScaleName
 
 Task = Literal["binary", "multiclass", "regression"]
 
@@ -21,6 +21,8 @@ class Provenance(Record):
     flavor: str
     task: Task
     scale: ScaleName
+    family: Family | None = None
+    """What a ratio is a ratio of."""
     predicts_target: bool = True
     """False where the output is not on the target's scale, as a rank or a hazard is not."""
     notes: list[str] = []
