@@ -1,13 +1,14 @@
 """What every feature has: the values to try, and how many rows lie at each."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from mlflow_pseudo_odds.data.derived import Derived
 from mlflow_pseudo_odds.results.curve import Kind
 from mlflow_pseudo_odds.results.record import Value
 
@@ -52,8 +53,9 @@ class Request:
 class Feature(ABC):
     """The *points* are the grid, and the unshown values that only rules and baselines see.
 
-    `values` has a row per point, then one for missing if the column has any. Those rows are the
-    *cells*, which every array of a feature runs along. A numeric feature's shifts come after.
+    `values` has a row per point, then per special value, then one for missing if the column has
+    any. Those rows are the *cells*, which every array of a feature runs along. A numeric feature's
+    shifts come after. It has a column for each that moves: the feature's own, then its followers.
     """
 
     name: str
@@ -66,30 +68,55 @@ class Feature(ABC):
     has_missing: bool
     order: list[int]
     """All the points, shown or not, from least to greatest."""
+    special: list[Value] = field(default_factory=list)
+    """Codes such as 999, which lie on no axis."""
+    implied: dict[int, str] = field(default_factory=dict)
+    """For a cell, the feature that has a level in exactly the same rows."""
+    follows: tuple[Derived, ...] = ()
+    """The columns that this feature alone fixes. They are in `values`."""
+    derived: tuple[Derived, ...] = ()
+    """The columns that need others too, to compute in this order in each changed row."""
+    held: list[str] = field(default_factory=list)
+    """The columns that are linked to it, and yet stay as they are."""
 
     @abstractmethod
     def locate(self, frame: pd.DataFrame) -> NDArray[np.intp]:
-        """Each row's cell: the nearest on the grid, or missing. -1 for a level that is left out."""
+        """Each row's cell: the nearest on the grid, special or missing. -1 for one left out."""
 
     @property
     def columns(self) -> list[str]:
         return list(self.values.columns)
 
     @property
+    def followers(self) -> list[str]:
+        return [each.name for each in self.follows]
+
+    @property
     def cells(self) -> int:
-        return self.points + self.has_missing
+        return self.points + len(self.special) + self.has_missing
+
+    @property
+    def special_cells(self) -> list[int]:
+        return list(range(self.points, self.points + len(self.special)))
 
     @property
     def missing_cell(self) -> list[int]:
         """The one cell of missing, or none."""
-        return [self.points] if self.has_missing else []
+        return [self.cells - 1] if self.has_missing else []
+
+    @property
+    def apart(self) -> list[int]:
+        """The cells beside the grid: special values, then missing."""
+        return list(range(self.points, self.cells))
 
     def label(self, cell: int) -> Value | None:
-        """The stored value of a grid cell, or None for missing."""
-        return None if cell == self.points else self.grid[cell - self.shown.start]
+        """The stored value of a shown cell, or None for missing."""
+        if cell < self.points:
+            return self.grid[cell - self.shown.start]
+        return [*self.special, None][cell - self.points]
 
     def is_shown(self, cell: int) -> bool:
-        return self.shown.start <= cell < self.shown.stop or cell == self.points
+        return self.shown.start <= cell < self.shown.stop or cell >= self.points
 
 
 def plain(value: Any) -> Value:

@@ -1,6 +1,6 @@
 """Features that lie on an axis: numbers, and dates and durations in days."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 
 from mlflow_pseudo_odds.data import grids
 from mlflow_pseudo_odds.data.feature import Constant, Feature, Identifier, Request
+from mlflow_pseudo_odds.data.rounding import Rounder
 from mlflow_pseudo_odds.data.rows import Rows
+from mlflow_pseudo_odds.data.rulers import DateRuler, DurationRuler, Ruler
 from mlflow_pseudo_odds.errors import PseudoOddsError
 from mlflow_pseudo_odds.options import limits
 from mlflow_pseudo_odds.results.record import Value
@@ -34,25 +36,78 @@ class NumericFeature(Feature):
     """The two points that the odds ratio compares, or none."""
     median: float
     """The mean of the two middle values, as the article takes it."""
+    rounder: Rounder
+    special_axis: Floats = field(default_factory=lambda: np.empty(0))
 
     def positions(self, frame: pd.DataFrame) -> Floats:
-        return on_axis(frame[self.name], self.measure)
+        """Where each row lies. NaN for missing and special values, which `locate` tells apart."""
+        positions = self.rounder.ruler.positions(frame[self.name])
+        if self.special:
+            return np.where(np.isin(positions, self.special_axis), np.nan, positions)
+        return positions
 
     def locate(self, frame: pd.DataFrame) -> NDArray[np.intp]:
-        return self.nearest(self.positions(frame))
+        positions = self.rounder.ruler.positions(frame[self.name])
+        cells = self.nearest(positions)
+        for cell, position in zip(self.special_cells, self.special_axis, strict=True):
+            cells[positions == position] = cell
+        return cells
 
     def nearest(self, positions: Floats) -> NDArray[np.intp]:
+        """The nearest cell on the grid. NaN is taken for missing: for rows, use `locate`."""
         grid = self.axis[self.shown]
         borders = grid[:-1] + np.diff(grid) * (0.5 + 1e-9)  # a tie goes down, in any unit
         cells = self.shown.start + np.searchsorted(borders, positions)
-        return np.where(np.isnan(positions), self.points if self.has_missing else -1, cells)
+        return np.where(np.isnan(positions), self.cells - 1 if self.has_missing else -1, cells)
+
+    def rounded(self, positions: Floats) -> Floats:
+        """Ascending positions, each moved to one that may be stored. Some may then be equal."""
+        rounder = self.rounder
+        return (
+            rounder.among_neighbours(positions) if len(positions) > 1 else rounder.alone(positions)
+        )
 
     def stored(self, positions: Floats) -> list[Value]:
-        """Any places on the axis, as JSON holds them."""
+        """Positions from `rounded`, as JSON holds them."""
         if self.measure != "date":
             return list(positions.tolist())
         seconds = (positions * 86_400).round().astype("datetime64[s]")
         return list(np.datetime_as_string(seconds, timezone="UTC").tolist())
+
+    def candidates(self, low: float, high: float, most: int) -> Floats:
+        """Up to `most` ascending positions strictly between two, that may join the grid."""
+        ranked = self.rounder.ranked
+        inside = np.unique(ranked[ranked.searchsorted(low, "right") : ranked.searchsorted(high)])
+        if len(inside) > most:
+            inside = np.linspace(low, high, most + 2)[1:-1]
+        found = np.unique(self.rounded(np.concatenate([[low], inside, [high]]))[1:-1])
+        return found[(found > low) & (found < high)]
+
+    def with_points(self, positions: Floats) -> "NumericFeature":
+        """A copy with these `candidates` on the grid. Its cells are numbered afresh."""
+        new, ruler = np.setdiff1d(positions, self.axis), self.rounder.ruler
+        added = pd.Series(ruler.values(new), dtype=ruler.dtype).to_frame(self.name)
+        for follower in self.follows:
+            added[follower.name] = follower.compute(added)
+        places = np.searchsorted(self.axis, new)
+        rows = np.insert(
+            np.arange(len(self.values)), places, len(self.values) + np.arange(len(new))
+        )
+        axis = np.insert(self.axis, places, new)
+        labels = dict(zip(self.axis[self.shown], self.grid, strict=True))
+        labels.update(zip(new, ruler.labels(added[self.name].array), strict=True))
+        first = int(np.searchsorted(axis, min(labels)))
+        return replace(
+            self,
+            values=pd.concat([self.values, added]).take(rows).reset_index(drop=True),
+            points=len(axis),
+            shown=slice(first, first + len(labels)),
+            grid=[labels[position] for position in sorted(labels)],
+            reference=int(np.searchsorted(axis, self.axis[self.reference])),
+            order=list(range(len(axis))),
+            axis=axis,
+            headline=np.searchsorted(axis, self.axis[self.headline]).tolist(),
+        )
 
 
 def on_axis(column: pd.Series, measure: str) -> Floats:
@@ -117,6 +172,14 @@ def numeric_feature(name: str, measure: str, rows: Rows, request: Request) -> Nu
         has_missing=bool(len(missing)),
         order=list(range(len(axis))),
         axis=axis,
+        rounder=Rounder(
+            {"number": Ruler, "date": DateRuler, "duration": DurationRuler}[measure](
+                column.dtype, column.iloc[finite[0]]
+            ),
+            np.sort(positions[finite]),
+            request.min_rows,
+            bool((distinct % 1 == 0).all()),
+        ),
         distinct=distinct[shifts],
         headline=np.searchsorted(axis, distinct[headline]).tolist(),
         median=float(distinct[[grids.quantiles(weights, 0.5), upper_median]].mean()),

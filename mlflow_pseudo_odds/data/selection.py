@@ -1,11 +1,12 @@
 """Deciding what each column is, and which are explained."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from operator import itemgetter
 
 import pandas as pd
 
+from mlflow_pseudo_odds.data.derived import Derived, Link
 from mlflow_pseudo_odds.data.feature import Constant, Feature, Identifier, Request, Unexplainable
 from mlflow_pseudo_odds.data.levels import LevelFeature, level_feature
 from mlflow_pseudo_odds.data.numeric import numeric_feature
@@ -28,8 +29,12 @@ class Selection:
     features: list[Feature]
     skipped: list[Skipped]
     identifiers: list[str]
+    """What looks like one: text, which is skipped, and numbers, which are explained."""
     constant: list[str]
     one_hot: dict[str, list[str]]
+    followers: dict[str, Derived]
+    """The columns that are recomputed when their `inputs` move."""
+    links: list[Link]
 
     def require(self, name: str, option: str) -> Feature:
         """The feature that an option names, or the reason why it is not explained."""
@@ -44,8 +49,18 @@ class Selection:
         raise unknown(f"feature in {option}", name, [feature.name for feature in self.features])
 
 
-def select_features(whole: Rows, rows: Rows, inputs: list[str], options: Options) -> Selection:
-    """Plan a feature for each of the model's `inputs` that the options ask for."""
+def select_features(
+    whole: Rows,
+    rows: Rows,
+    inputs: list[str],
+    options: Options,
+    levels: Collection[str] = (),
+    missing_codes: Mapping[str, float] | None = None,
+) -> Selection:
+    """Plan a feature for each of the model's `inputs` that the options ask for, in their order.
+
+    The model takes the numbers in `levels` for levels, and those in `missing_codes` for missing.
+    """
     groups = {group.name: group for group in one_hot_groups(rows.frame[inputs], options.one_hot)}
     name_of = {column: name for name, group in groups.items() for column in group.columns}
     names = list(dict.fromkeys(name_of.get(column, column) for column in inputs))
@@ -61,13 +76,8 @@ def select_features(whole: Rows, rows: Rows, inputs: list[str], options: Options
             "Choose some with features."
         )
 
-    selection = Selection(
-        [],
-        [],
-        [],
-        [],
-        {n: g.named_columns(rows.frame, options.min_rows) for n, g in groups.items()},
-    )
+    features: list[Feature] = []
+    reasons: dict[str, Unexplainable] = {}
     ruled = options.policy.features if options.policy else {}
     for name in names:
         request = Request(
@@ -82,18 +92,24 @@ def select_features(whole: Rows, rows: Rows, inputs: list[str], options: Options
             if group := groups.get(name):
                 feature: Feature = level_feature(name, group.columns, group.read, rows, request)
             else:
-                feature = _column_feature(name, name in options.categorical, rows, request)
-            selection.features.append(feature)
+                feature = _column_feature(
+                    name, name in {*options.categorical, *levels}, rows, request
+                )
+            features.append(feature)
         except Unexplainable as reason:
-            selection.skipped.append(Skipped(feature=name, reason=str(reason)))
-            if isinstance(reason, Identifier):
-                selection.identifiers.append(name)
-            elif isinstance(reason, Constant):
-                selection.constant.append(name)
-    if not selection.features:
-        reasons = " ".join(f"{each.feature!r}: {each.reason}" for each in selection.skipped[:5])
-        raise PseudoOddsError(f"No feature can be explained. {reasons}")
-    return selection
+            reasons[name] = reason
+    if not features:
+        first = " ".join(f"{name!r}: {reason}" for name, reason in list(reasons.items())[:5])
+        raise PseudoOddsError(f"No feature can be explained. {first}")
+    return Selection(
+        features=features,
+        skipped=[Skipped(feature=name, reason=str(reason)) for name, reason in reasons.items()],
+        identifiers=[name for name, reason in reasons.items() if isinstance(reason, Identifier)],
+        constant=[name for name, reason in reasons.items() if isinstance(reason, Constant)],
+        one_hot={n: g.named_columns(rows.frame, options.min_rows) for n, g in groups.items()},
+        followers={},
+        links=[],
+    )
 
 
 def subgroups(rows: Rows, options: Options) -> LevelFeature | None:
