@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 
@@ -16,6 +16,14 @@ def evaluators_left_to_mlflow() -> dict[str, Any] | None:
     caller = sys._getframe(2)
     is_asking = caller.f_code.co_name == "resolve_evaluators_and_configs"
     return caller.f_locals["evaluator_config"] if is_asking else None
+
+
+def autologging_paused() -> AbstractContextManager[None]:
+    """Autologging would record each batch of changed rows as a dataset of the training run."""
+    switch = sys.modules.get("mlflow.utils.autologging_utils")  # not loaded, so nothing is patched
+    if switch is None or switch._AUTOLOGGING_GLOBALLY_DISABLED:  # MLflow's pause does not nest
+        return nullcontext()
+    return switch.disable_autologging()
 
 
 def is_served(model: Any) -> bool:
