@@ -8,12 +8,25 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from mlflow_pseudo_odds.arrays import Floats
+
 EngineName = Literal["trees", "linear", "encoded", "model"]
 
 
 class Unsupported(Exception):
     """A fast engine cannot take this model. The message says why, and is stored."""
+
+
+class Derived(Protocol):
+    """A column that is computed from others."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def inputs(self) -> Sequence[str]: ...
+
+    def compute(self, frame: pd.DataFrame) -> pd.Series: ...
 
 
 @dataclass(frozen=True)
@@ -26,6 +39,8 @@ class Sweep:
     """The first so many values are tried in every row. Rows pick from the others."""
     picked: int = 0
     """How many values each row picks: none, or two."""
+    derived: tuple[Derived, ...] = ()
+    """Recomputed from each changed row, in order, after the values are set."""
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Reading the structure of scikit-learn pipelines: which raw column each encoded one comes from."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -44,11 +45,35 @@ def split(estimator: Any) -> tuple[list[Any], Any]:
     name = sklearn_name(estimator)
     if name in _WRAPPERS and hasattr(estimator, _WRAPPERS[name]) and not _cuts_scores(estimator):
         return split(getattr(estimator, _WRAPPERS[name]))
-    if name != "Pipeline":
+    if not is_pipeline(estimator):
         return [], estimator
     steps, final = split(estimator.steps[-1][1])
-    before = [step for _, step in estimator.steps[:-1] if step not in (None, "passthrough")]
-    return [*before, *steps], final
+    return [*at_prediction(step for _, step in estimator.steps[:-1]), *steps], final
+
+
+def is_pipeline(thing: Any) -> bool:
+    return library(thing) in ("sklearn", "imblearn") and type(thing).__name__ == "Pipeline"
+
+
+def at_prediction(steps: Iterable[Any]) -> list[Any]:
+    """The steps that run on rows to be scored. A sampler acts only in training."""
+    return [s for s in steps if s not in (None, "passthrough") and not hasattr(s, "fit_resample")]
+
+
+def members(wrapper: Any) -> list[Any]:
+    """The fitted estimators that a wrapper hands its rows to. Empty for any other model.
+
+    Bagging hands each an array of its own columns (`estimators_features_`), and the others hand
+    the rows on as they are.
+    """
+    name = sklearn_name(wrapper) or ""
+    if name == "CalibratedClassifierCV":
+        return [each.estimator for each in getattr(wrapper, "calibrated_classifiers_", [])]
+    if name == "TransformedTargetRegressor" and hasattr(wrapper, "regressor_"):
+        return [wrapper.regressor_]
+    if name.startswith(("Voting", "Stacking", "Bagging", "OneVsRest", "MultiOutput")):
+        return [each for each in getattr(wrapper, "estimators_", []) if each != "drop"]
+    return []
 
 
 def _cuts_scores(wrapper: Any) -> bool:
@@ -90,8 +115,8 @@ class Trace:
         if step is None or isinstance(step, str):
             return [] if step == "drop" else columns
         name = sklearn_name(step)
-        if name == "Pipeline":
-            return self.through([inner for _, inner in step.steps], columns)
+        if is_pipeline(step):
+            return self.through(at_prediction(inner for _, inner in step.steps), columns)
         if name == "ColumnTransformer":
             return self._side_by_side(_branches(step, columns))
         if name == "FeatureUnion":
