@@ -52,6 +52,7 @@ class Scale:
     """Figures are then factors, and their axis is logarithmic."""
     effect_units: ClassVar[str]
     source_noun: ClassVar[str] = "predictions"
+    pronoun: ClassVar[str] = "it"
     dominance: ClassVar[tuple[float, float]] = (3, 2)
     """A feature may leak the outcome at so many times the next one's importance, and this size."""
 
@@ -155,6 +156,7 @@ class Odds(Scale):
     source_noun = "probabilities"
     figure_noun = "odds ratio"
     noun = "odds"
+    pronoun = "them"
 
     def link(self, predictions: Any, clip: float = 1e-12) -> Any:
         return logit(np.clip(predictions, clip, 1 - clip))

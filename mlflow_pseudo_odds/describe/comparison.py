@@ -2,27 +2,14 @@
 
 from typing import Any
 
+from mlflow_pseudo_odds.arrays import Floats
 from mlflow_pseudo_odds.data.feature import Feature
 from mlflow_pseudo_odds.describe import places
 from mlflow_pseudo_odds.describe.voice import Voice
-from mlflow_pseudo_odds.effects.finish import Measured
-from mlflow_pseudo_odds.effects.moments import Floats
-from mlflow_pseudo_odds.results.curve import BaselineCurve
+from mlflow_pseudo_odds.effects.measured import Measured
 from mlflow_pseudo_odds.results.review import Change, Comparison
 
 SMALLEST_DIRECTION = 0.05  # in log-odds: a smaller effect has no direction to change
-
-
-def baseline_curve(own: Measured, baseline: Measured, position: int, output: int) -> BaselineCurve:
-    shown, scale = own.plan.features[position].feature.shown, own.scale
-    effects = baseline.effects(position)[output]
-    points = own.headline(position, own.effects(position)[output])
-    return BaselineCurve(
-        pseudo_odds=scale.figure(effects[shown]),
-        pdp=baseline.totals[position, "response"].mean[output, shown].tolist(),
-        missing=baseline.missing(position, output),
-        odds_ratio=scale.figure(effects[points[1]] - effects[points[0]]) if points else None,
-    )
 
 
 def compare(
@@ -93,7 +80,7 @@ def _change(
         message = f"{feature.name} is unchanged from the baseline."
     else:
         message = (
-            f"{feature.name} differs from the baseline by {voice.amount(gaps[cell])} "
+            f"{feature.name} differs from the baseline by {scale.amount(gaps[cell])} "
             f"{where}: against {places.place(feature, feature.reference)}, it gives "
             f"{size(now[cell])} "
             f"now, and gave {size(before[cell])}."

@@ -1,19 +1,31 @@
-"""Findings about the model and the data as they were given, before any curve is computed."""
+"""Findings about the model and the data as they were given."""
 
 from collections.abc import Iterator
 
-import pandas as pd
-
 from mlflow_pseudo_odds.data.rows import Rows
-from mlflow_pseudo_odds.data.table import Table
 from mlflow_pseudo_odds.errors import listing
-from mlflow_pseudo_odds.models.outputs.classes import class_codes
 from mlflow_pseudo_odds.models.predictor import Predictor
+from mlflow_pseudo_odds.prepare.study import Study
 from mlflow_pseudo_odds.results.summary import Finding
 from mlflow_pseudo_odds.wording import count, percent
 
+WARNED = ("truncated", "labels_only", "unseen_levels", "unmatched_targets")
 
-def about_the_job(table: Table, predictor: Predictor, identifiers: list[str]) -> Iterator[Finding]:
+
+def notices(study: Study) -> Iterator[Finding]:
+    table, subject, predictor = study.table, study.subject, study.subject.predictor
+    # A model that does not name its inputs is handed every column, and may ignore some.
+    taken = subject.inputs if subject.adapter.inputs.names else []
+    identifiers = [name for name in study.selection.identifiers if name in taken]
+    yield from _unseen_levels(
+        study.rows, predictor, study.selection.identifiers, study.options.min_rows
+    )
+    if study.has_stray_targets:
+        classes = predictor.reader.classes
+        kind = f"the model's classes ({listing(classes)}); label_list names them"
+        message = "Observed is not compared with predicted: the targets are not all"
+        message += f" {kind if classes else 'numbers'}."
+        yield Finding(kind="unmatched_targets", feature=None, message=message)
     if table.truncated:
         yield Finding(
             kind="truncated",
@@ -21,7 +33,7 @@ def about_the_job(table: Table, predictor: Predictor, identifiers: list[str]) ->
             message=f"MLflow kept only the first {len(table.frame):,} rows of the Spark DataFrame, "
             "which are no random sample. Pass it to explain(), and log the result.",
         )
-    if not predictor.has_odds:
+    if not predictor.scale.has_figures:
         yield Finding(
             kind="labels_only",
             feature=None,
@@ -38,7 +50,7 @@ def about_the_job(table: Table, predictor: Predictor, identifiers: list[str]) ->
         )
 
 
-def unseen_levels(
+def _unseen_levels(
     rows: Rows, predictor: Predictor, identifiers: list[str], min_rows: int
 ) -> Iterator[Finding]:
     """A fitted encoder takes a level that it has not seen for unknown, without a word."""
@@ -68,17 +80,3 @@ def unseen_levels(
                 )
                 + (f" It knows {listing(meant, most=3)}." if meant else ""),
             )
-
-
-def unmatched_targets(rows: Rows, predictor: Predictor) -> Iterator[Finding]:
-    if rows.targets is None:
-        return
-    if predictor.scale.regression:
-        kind = "numbers"
-        strays = pd.to_numeric(rows.targets, errors="coerce").isna() & rows.targets.notna()
-    else:
-        kind = f"the model's classes ({listing(predictor.reader.classes)}); label_list names them"
-        strays = class_codes(rows.targets, predictor.reader.classes) == -2
-    if strays.any():
-        message = f"Observed is not compared with predicted: the targets are not all {kind}."
-        yield Finding(kind="unmatched_targets", feature=None, message=message)

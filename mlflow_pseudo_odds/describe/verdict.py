@@ -1,114 +1,18 @@
-"""Checking a policy. A rule that cannot be checked is an error before any work, never a pass."""
+"""The verdict on a policy."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from mlflow_pseudo_odds.data.feature import Feature, find
-from mlflow_pseudo_odds.data.levels import LevelFeature
-from mlflow_pseudo_odds.data.selection import Selection
 from mlflow_pseudo_odds.describe import places
 from mlflow_pseudo_odds.describe.voice import Voice, sentence
-from mlflow_pseudo_odds.effects.finish import Measured
-from mlflow_pseudo_odds.effects.plan import Monotone
-from mlflow_pseudo_odds.errors import PseudoOddsError, listing
-from mlflow_pseudo_odds.models.predictor import Predictor
-from mlflow_pseudo_odds.options import Bounds, Options, Policy, Rules
-from mlflow_pseudo_odds.results.record import Value
+from mlflow_pseudo_odds.effects.measured import Measured
+from mlflow_pseudo_odds.options import Bounds, Policy, Rules
+from mlflow_pseudo_odds.prepare.plan import Monotone
+from mlflow_pseudo_odds.prepare.policy import ruled_output
 from mlflow_pseudo_odds.results.review import Breach, Comparison, Verdict
 from mlflow_pseudo_odds.results.summary import Provenance
-from mlflow_pseudo_odds.wording import count, number, percent
-
-DEFAULT_TOLERANCE = 0.05  # in log-odds
-_ODDS_RULES, _EFFECT_RULES = ("max_odds_span", "odds_ratio"), ("max_effect_span", "effect")
-
-
-def monotone_rules(
-    options: Options, selection: Selection, predictor: Predictor
-) -> dict[str, Monotone]:
-    """Refuse what cannot be checked, and give the rules that each row is held to."""
-    policy, scale = options.policy, predictor.scale
-    if policy is None:
-        return {}
-    if not predictor.has_odds:
-        raise PseudoOddsError(
-            "The model gives only labels, so no policy can be checked. Log it with probabilities."
-        )
-    if policy.max_baseline_change is not None and options.baseline is None:
-        raise PseudoOddsError(
-            "The policy has max_baseline_change, but there is no baseline. Pass one."
-        )
-    if (
-        policy.max_baseline_change is not None
-        and policy.max_baseline_change < 1
-        and not scale.regression
-    ):
-        raise PseudoOddsError(
-            "max_baseline_change is a factor: 1.5 means x1.5 either way. Give 1 or more."
-        )
-    ruled_output(policy, predictor.explained)
-    directions = {}
-    for name, rules in policy.features.items():
-        _check_fits(selection.require(name, "policy"), rules, scale.regression)
-        if rules.monotone is not None:
-            tolerance = (
-                DEFAULT_TOLERANCE * scale.unit if rules.tolerance is None else rules.tolerance
-            )
-            directions[name] = Monotone(1 if rules.monotone == "increasing" else -1, tolerance)
-    return directions
-
-
-def check_gap_can_be_measured(selection: Selection, inputs: set[str]) -> None:
-    """`max_baseline_change` is about every feature, so none that could matter may be skipped."""
-    for skipped in selection.skipped:
-        if skipped.feature in inputs and skipped.feature not in selection.constant:
-            raise PseudoOddsError(
-                f"max_baseline_change cannot be checked on {skipped.feature!r}, which is skipped. "
-                f"{skipped.reason} To leave it out of the rule, list only the others in features."
-            )
-
-
-def ruled_output(policy: Policy, classes: list[Value | None]) -> int:
-    if policy.target_class is None and len(classes) == 1:
-        return 0
-    position = None if policy.target_class is None else find(policy.target_class, classes)
-    if position is None and classes == [None]:
-        raise PseudoOddsError("The model is a regression. Remove the policy's target_class.")
-    if position is None:
-        raise PseudoOddsError(
-            f"The policy's target_class must be an explained class: {listing(classes)}. "
-            "Set it, or choose the class with pos_label."
-        )
-    return position
-
-
-def _check_fits(feature: Feature, rules: Rules, regression: bool) -> None:
-    foreign, fitting = (_ODDS_RULES, _EFFECT_RULES) if regression else (_EFFECT_RULES, _ODDS_RULES)
-    for rule, instead in zip(foreign, fitting, strict=True):
-        if getattr(rules, rule) is not None:
-            kind = "a regression" if regression else "a classifier"
-            raise PseudoOddsError(
-                f"{rule} on {feature.name!r} does not apply to {kind}. Use {instead}."
-            )
-    is_levels = isinstance(feature, LevelFeature)
-    if rules.monotone and isinstance(feature, LevelFeature) and not feature.ordered:
-        raise PseudoOddsError(
-            f"monotone on {feature.name!r} cannot be checked: its levels have no order. Pass it as "
-            f"an ordered category, or use {fitting[0]}."
-        )
-    if (rules.odds_ratio or rules.effect) and is_levels and feature.points > 2:
-        raise PseudoOddsError(
-            f"{fitting[1]} on {feature.name!r} has no direction among more than two "
-            f"levels. Use {fitting[0]}."
-        )
-    if rules.odds_ratio and min(rules.odds_ratio.min or 0, rules.odds_ratio.max or 0) < 0:
-        raise PseudoOddsError(
-            f"odds_ratio on {feature.name!r} is a factor, never below 0. Correct it."
-        )
-    if (rules.odds_ratio or rules.effect or rules.monotone) and len(feature.grid) < 2:
-        raise PseudoOddsError(
-            f"{feature.name!r} has one value here, so its direction cannot be checked."
-        )
+from mlflow_pseudo_odds.wording import count, percent
 
 
 def check(
@@ -162,7 +66,7 @@ def _baseline_breaches(comparison: Comparison, limit: float, voice: Voice) -> It
 
 
 def _limit(figure: float, voice: Voice) -> str:
-    return number(figure, 6) if voice.scale.regression else f"x{number(figure, 6)}"
+    return voice.scale.exact(figure)
 
 
 class _Checker:
@@ -172,7 +76,7 @@ class _Checker:
         self._feature, self._effects = self._plan.feature, measured.effects(position)[output]
 
     def breaches(self, rules: Rules) -> Iterator[Breach]:
-        span_rule, ratio_rule = _EFFECT_RULES if self._scale.regression else _ODDS_RULES
+        span_rule, ratio_rule = self._scale.span_rule, self._scale.headline_rule
         if self._plan.monotone is not None:
             yield from self._monotone(self._plan.monotone, rules)
         if (limit := getattr(rules, span_rule)) is not None:
@@ -184,7 +88,9 @@ class _Checker:
         scale, voice, order = self._scale, self._voice, self._feature.order
         rising = rule.sign * self._effects[order]
         reversals = np.maximum.accumulate(rising) - rising
-        allowed = f"monotone: {rules.monotone} allows a reversal of {voice.amount(rule.tolerance)}"
+        allowed = (
+            f"monotone: {rules.monotone} allows a reversal of {voice.scale.amount(rule.tolerance)}"
+        )
         if reversals.max() > rule.tolerance + scale.rounding:
             end = scale.first_highest(reversals)
             start = end - scale.first_highest(rising[end::-1])  # the last of equally high points
@@ -199,9 +105,9 @@ class _Checker:
         if rules.max_row_share is not None and share > rules.max_row_share + 1e-12:
             message = (
                 f"in {percent(share)} of the ICE rows, {voice.subject} "
-                f"{voice.verb('turn')} against "
+                f"{voice.scale.verb('turn')} against "
                 f"{rules.monotone} along {self._feature.name} by over "
-                f"{voice.amount(rule.tolerance)}; "
+                f"{voice.scale.amount(rule.tolerance)}; "
                 f"max_row_share allows {percent(rules.max_row_share)}"
             )
             yield self._breach("max_row_share", share, rules.max_row_share, message)
@@ -227,7 +133,7 @@ class _Checker:
                 yield self._breach(rule, figure, limit, message)
 
     def _move(self, start: int, end: int) -> str:
-        moves = self._voice.moves(self._effects[end] - self._effects[start])
+        moves = self._voice.scale.moves(self._effects[end] - self._effects[start])
         return f"{self._voice.subject} {moves} {places.between(self._feature, start, end)}"
 
     def _breach(self, rule: str, size: float, limit: float, words: str) -> Breach:

@@ -5,15 +5,16 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from mlflow_pseudo_odds.arrays import Floats
 from mlflow_pseudo_odds.data.rows import Rows
-from mlflow_pseudo_odds.effects.moments import Floats, Moments
-from mlflow_pseudo_odds.effects.plan import Plan
+from mlflow_pseudo_odds.effects.moments import Moments
 from mlflow_pseudo_odds.effects.statistics import Chunk, FeatureTally
 from mlflow_pseudo_odds.effects.totals import ALL_ROWS, GROUP_SIZES, Totals
 from mlflow_pseudo_odds.engines.interface import Scorer
 from mlflow_pseudo_odds.engines.workers import Workers
 from mlflow_pseudo_odds.models.outputs.classes import class_codes
 from mlflow_pseudo_odds.models.predictor import Predictor
+from mlflow_pseudo_odds.prepare.plan import Plan
 
 CHUNK_VALUES = 6_000_000  # bounds memory, whatever the number of rows
 
@@ -55,7 +56,7 @@ def _tally(chunk: Chunk, scorer: Scorer, workers: Workers) -> Totals:
         totals.every_row[GROUP_SIZES] = Moments.by(
             group_of, predicted, rows.weights, plan.groups.cells
         )
-    if chunk.is_pdp and plan.has_odds:
+    if chunk.is_pdp and chunk.predictor.scale.has_figures:
         totals.log_odds.append(link.log_odds(scores.unchanged))
     return totals
 
@@ -64,7 +65,7 @@ def _observed(targets: pd.Series | None, predictor: Predictor) -> Floats | None:
     """(class, row): the target, or whether it is each explained class. NaN where unknown."""
     if targets is None:
         return None
-    if predictor.scale.regression:
+    if not predictor.reader.classes:
         values = pd.to_numeric(targets).to_numpy(float, na_value=np.nan)
         return np.where(np.isfinite(values), values, np.nan)[None]
     codes = class_codes(targets, predictor.reader.classes)

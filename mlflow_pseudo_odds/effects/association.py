@@ -9,10 +9,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from mlflow_pseudo_odds.arrays import Floats
 from mlflow_pseudo_odds.data.numeric import NumericFeature
 from mlflow_pseudo_odds.data.rows import Rows
-from mlflow_pseudo_odds.effects.moments import Floats
-from mlflow_pseudo_odds.effects.plan import WATCHED_ROWS, FeaturePlan, Plan
+from mlflow_pseudo_odds.prepare.plan import WATCHED_ROWS, FeaturePlan, Plan
 from mlflow_pseudo_odds.results.curve import Dependence
 
 NUMERIC_BINS = 4
@@ -25,8 +25,8 @@ FEWEST_ROWS = 50
 class Association:
     def __init__(self, plan: Plan, rows: Rows) -> None:
         self.rows = rows[: min(WATCHED_ROWS, plan.pdp_rows)]
-        self.names = [each.feature.name for each in plan.features]
-        self._plans = plan.features
+        self._plans = plan.features[: plan.own_features]
+        self.names = [each.feature.name for each in self._plans]
         self._roots = np.sqrt(self.rows.weights / self.rows.weights.sum())[:, None]
 
     def centred(self, values: Floats) -> Floats:

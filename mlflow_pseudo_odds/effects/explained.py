@@ -2,19 +2,19 @@
 
 import numpy as np
 
+from mlflow_pseudo_odds.arrays import Floats
 from mlflow_pseudo_odds.data.numeric import NumericFeature
 from mlflow_pseudo_odds.data.rows import Rows
-from mlflow_pseudo_odds.effects.finish import Measured
-from mlflow_pseudo_odds.effects.moments import Floats
+from mlflow_pseudo_odds.effects.measured import Measured
 
 
-def explained_share(measured: Measured, rows: Rows) -> float | None:
+def explained_share(measured: Measured) -> float | None:
     """The squared correlation of the summed curves with the log-odds, over the PDP rows."""
-    if not measured.plan.has_odds:
+    if not measured.scale.has_figures:
         return None
     log_odds = np.concatenate(measured.totals.log_odds, axis=1)
-    rows = rows[: log_odds.shape[1]]
-    told = sum(_read(measured, position, rows) for position in range(len(measured.plan.features)))
+    rows = measured.rows[: log_odds.shape[1]]
+    told = sum(_read(measured, position, rows) for position in range(measured.plan.own_features))
     shares = []
     for curves, actual in zip(np.asarray(told), log_odds, strict=True):
         if np.ptp(actual) > measured.scale.rounding:

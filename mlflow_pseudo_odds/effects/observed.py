@@ -2,14 +2,17 @@
 
 from mlflow_pseudo_odds.data import grids
 from mlflow_pseudo_odds.data.feature import Feature
-from mlflow_pseudo_odds.effects.moments import Moments
+from mlflow_pseudo_odds.effects.measured import Measured
 from mlflow_pseudo_odds.results.curve import Observed
 
 BINS = 10
 
 
-def observed_bins(feature: Feature, moments: Moments, output: int, min_rows: int) -> list[Observed]:
-    """`moments` holds the observed outputs, then the predicted ones."""
+def observed_bins(measured: Measured, position: int, output: int, min_rows: int) -> list[Observed]:
+    feature, moments = measured.feature(position), measured.totals.get(position, "observed")
+    if moments is None:
+        return []
+    # The moments hold the observed outputs, then the predicted ones.
     both = moments.mean[[output, output + len(moments.mean) // 2]]
     bins = []
     for cells in _bins(feature, moments.rows.tolist(), min_rows):

@@ -14,16 +14,16 @@ from mlflow_pseudo_odds.data.rows import weighted_rows
 from mlflow_pseudo_odds.data.spark import quoted, to_frame
 from mlflow_pseudo_odds.data.table import Table
 from mlflow_pseudo_odds.effects.accumulate import accumulate
-from mlflow_pseudo_odds.effects.plan import Plan
 from mlflow_pseudo_odds.effects.totals import Totals
 from mlflow_pseudo_odds.engines.choice import build
 from mlflow_pseudo_odds.engines.interface import EngineName
 from mlflow_pseudo_odds.engines.workers import Workers
 from mlflow_pseudo_odds.errors import PseudoOddsError, gist
 from mlflow_pseudo_odds.models.predictor import Predictor
+from mlflow_pseudo_odds.prepare.plan import Plan
 
 if TYPE_CHECKING:
-    from mlflow_pseudo_odds.prepare.study import Job, Subject
+    from mlflow_pseudo_odds.prepare.study import Study, Subject
 
 
 @dataclass(frozen=True)
@@ -60,20 +60,20 @@ class _Task:
 
 
 def over_all_partitions(
-    job: "Job", subject: "Subject", plan: Plan, engine: EngineName, on_driver: Totals
+    study: "Study", subject: "Subject", plan: Plan, engine: EngineName, on_driver: Totals
 ) -> Totals:
     """Replace the sample's moments with those of all the rows."""
-    all_pdp, weights = job.options.pdp_rows is None, job.options.sample_weights
-    target = None if job.rows.targets is None else job.target
+    all_pdp, weights = study.options.pdp_rows is None, study.options.sample_weights
+    target = None if study.rows.targets is None else study.target
     plan = replace(plan, pdp_rows=int(all_pdp), ice_lines=0)
-    task = _Task(plan, subject.predictor, engine, job.rows.frame.iloc[:1], target, weights)
+    task = _Task(plan, subject.predictor, engine, study.rows.frame.iloc[:1], target, weights)
     names = dict.fromkeys([*task.example.columns, *filter(None, (target, weights))])
-    data = job.table.spark.select(*map(quoted, names))
+    data = study.table.spark.select(*map(quoted, names))
     try:
         if subject.predictor.is_remote:
             # Only the driver can call a Spark ML or served model, so the rows pass through it.
             batches = _gathered(data, lambda batches: batches)
-            totals = task.run(batches, job.workers)
+            totals = task.run(batches, study.workers)
         else:
             totals = _on_executors(data, task)
     except PseudoOddsError:

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from mlflow_pseudo_odds.effects.moments import Floats
+from mlflow_pseudo_odds.arrays import Floats
 from mlflow_pseudo_odds.effects.slopes import smooth
 from mlflow_pseudo_odds.results.curve import Published, PublishedPoint, PublishedRectangle
 

@@ -1,54 +1,87 @@
-"""Reading a stored curve: is it flat or noisy, does it turn or step, do its groups differ?"""
+"""Reading a curve: is it flat or noisy, where does it bend, does it turn or step?"""
 
-import math
 from dataclasses import dataclass
-from itertools import combinations
-from typing import Any
+from itertools import pairwise
+from typing import Literal
 
 import numpy as np
 
-from mlflow_pseudo_odds.results.curve import Curve, Group, Output, Rectangle
-from mlflow_pseudo_odds.results.record import Value
-from mlflow_pseudo_odds.results.result import positions
+from mlflow_pseudo_odds.arrays import Floats
+from mlflow_pseudo_odds.data.feature import Feature
+from mlflow_pseudo_odds.data.numeric import NumericFeature
+from mlflow_pseudo_odds.effects.moments import Moments
 from mlflow_pseudo_odds.scales import Scale
 
 FLAT = 1.05  # the odds stay within this factor of each other
 TURN = 1.5
-GROUPS_DIFFER = 1.5
+MOST_STRETCHES = 6
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """A nearly straight part of a curve, between two cells. It is stored as a rectangle."""
+
+    left: int
+    right: int
+    effect: float
+    slope: float
+    direction: Literal["flat", "rising", "falling"]
+    fast: bool
+    is_step: bool
 
 
 @dataclass(frozen=True)
 class Turn:
     left: int
-    position: int
+    cell: int
     level_until: int
     right: int
-    """Positions on the grid: the turn, the end of any plateau there, and the end of each arm."""
+    """Cells: the turn, the end of any plateau there, and the end of each arm."""
     is_peak: bool
     arm: float
-    """The lesser of the two arms, in log-odds."""
+    """The lesser of the two arms' effects."""
 
 
 @dataclass(frozen=True)
-class GroupGap:
-    low: Group
-    high: Group
-    start: Value
-    end: Value
-    changes: tuple[float, float]
-    """Of the low and the high group between the two values, in log-odds."""
+class Shape:
+    span: float
+    """The curve's range along the grid."""
+    is_flat: bool
+    is_noisy: bool
+    stretches: list[Stretch]
+    turn: Turn | None
+
+    @property
+    def largest(self) -> Stretch | None:
+        return max(self.stretches, key=lambda stretch: abs(stretch.effect), default=None)
 
 
-def is_flat(output: Output, scale: Scale) -> bool:
-    return bool(np.ptp(scale.effect(output.pseudo_odds)) < scale.threshold(FLAT))
+def shape_of(
+    feature: Feature, effects: Floats, errors: Floats, counted: Moments, scale: Scale
+) -> Shape:
+    span = float(np.ptp(effects[feature.shown]))
+    is_flat = span < scale.threshold(FLAT)
+    if not isinstance(feature, NumericFeature) or len(feature.grid) < 2:
+        return Shape(span, is_flat, False, [], None)
+    is_noisy = _is_noisy(effects[feature.shown], scale)
+    turn = None if is_noisy else _turn(feature, effects, errors, counted.weight, scale)
+    return Shape(span, is_flat, is_noisy, _stretches(feature, effects, scale), turn)
 
 
-def is_noisy(curve: Curve, output: Output, scale: Scale) -> bool:
+def error_between(feature: Feature, errors: Floats, first: int, second: int) -> float:
+    """The standard error of the change between two points."""
+    first, second = sorted((first, second))
+    is_levels = feature.kind == "categorical"
+    return float(
+        np.linalg.norm(errors[[first, second]] if is_levels else errors[first + 1 : second + 1])
+    )
+
+
+def _is_noisy(effects: Floats, scale: Scale) -> bool:
     """The curve changes direction again and again, and travels far further than it gets."""
-    effects = scale.effect(output.pseudo_odds)
     steps, span = np.diff(effects), np.ptp(effects)
     reversals = np.count_nonzero(np.diff(np.sign(steps[abs(steps) > 0.05 * span])))
-    if curve.kind == "categorical" or reversals < 3:
+    if reversals < 3:
         return False
     travel = abs(steps).sum() / span
     if span < scale.threshold(TURN):
@@ -60,80 +93,77 @@ def is_noisy(curve: Curve, output: Output, scale: Scale) -> bool:
     return bool(reversals >= 6 and travel > 3.5 and not has_a_shape)
 
 
-def _fit(effects: Any, degree: int) -> float:
+def _fit(effects: Floats, degree: int) -> float:
     """The share of the curve's variance that a polynomial in the grid's ranks accounts for."""
     ranks = np.linspace(-1, 1, len(effects))
     return np.polyval(np.polyfit(ranks, effects, degree), ranks).var() / effects.var()
 
 
-def turn(curve: Curve, output: Output, scale: Scale) -> Turn | None:
+def _turn(
+    feature: Feature, effects: Floats, errors: Floats, weights: Floats, scale: Scale
+) -> Turn | None:
     """The highest or lowest point, if both its arms are too long to be chance or trivial."""
-    if curve.kind == "categorical" or is_noisy(curve, output, scale):
-        return None
-    effects, shares = scale.effect(output.pseudo_odds), np.array(curve.counts) / sum(curve.counts)
-    shortest, turns = max(scale.threshold(TURN), np.ptp(effects) / 4), []
+    first, curve = feature.shown.start, effects[feature.shown]
+    shares = weights[feature.shown] / weights[feature.shown].sum()
+    shortest = max(scale.threshold(TURN), np.ptp(curve) / 4)
+    turns = []
     for sign in (1, -1):
-        heights = sign * effects
+        heights = sign * curve
         top = scale.first_highest(heights)
         if min(shares[:top].sum(), shares[top + 1 :].sum()) < 0.05:
             continue
-        ends = int(heights[:top].argmin()), top + int(heights[top:].argmin())
-        arms = [heights[top] - heights[end] for end in ends]
-        errors = [_error(curve, output.standard_errors, end, top) for end in ends]
-        if all(arm > max(shortest, 2 * error) for arm, error in zip(arms, errors, strict=True)):
-            level_until = top + int(np.argmax(heights[top:] < heights[top] - scale.rounding)) - 1
-            turns.append(Turn(ends[0], top, level_until, ends[1], sign > 0, float(min(arms))))
-    return max(turns, key=lambda each: each.arm, default=None)
+        left, right = int(heights[:top].argmin()), top + int(heights[top:].argmin())
+        arms = {end: heights[top] - heights[end] for end in (left, right)}
+        noise = {end: error_between(feature, errors, first + end, first + top) for end in arms}
+        if all(arm > max(shortest, 2 * noise[end]) for end, arm in arms.items()):
+            until = top + int(np.argmax(heights[top:] < heights[top] - scale.rounding)) - 1
+            cells = (first + place for place in (left, top, until, right))
+            turns.append(Turn(*cells, is_peak=sign > 0, arm=float(min(arms.values()))))
+    return max(turns, key=lambda turn: turn.arm, default=None)
 
 
-def _error(curve: Curve, errors: Any, first: int, second: int) -> float:
-    """The standard error of the change between two grid positions."""
-    first, second = sorted((first, second))
-    parts = (
-        [errors[first], errors[second]]
-        if curve.kind == "categorical"
-        else errors[first + 1 : second + 1]
-    )
-    return float(np.linalg.norm(parts))
+def _stretches(feature: NumericFeature, effects: Floats, scale: Scale) -> list[Stretch]:
+    axis, curve = feature.axis[feature.shown], effects[feature.shown]
+    span, width = float(np.ptp(curve)), np.ptp(axis)
+    least = max(0.02 * scale.unit, 0.05 * span)
+    extremes = [scale.first_highest(curve), scale.first_highest(-curve)] if span >= least else []
+
+    def stretch(left: int, right: int) -> Stretch:
+        effect = float(curve[right] - curve[left])
+        slope = effect / (axis[right] - axis[left])
+        neighbours = right - left == 1 and 3 < len(axis) <= 20
+        narrow = right - left <= len(axis) // 12 and axis[right] - axis[left] < width / 10
+        matters = abs(effect) > scale.threshold(1.25)
+        return Stretch(
+            left=feature.shown.start + left,
+            right=feature.shown.start + right,
+            effect=effect,
+            slope=slope,
+            direction="flat" if abs(effect) < least else "rising" if effect > 0 else "falling",
+            fast=bool(matters and abs(slope) > 3 * span / width),
+            is_step=bool(matters and (neighbours or narrow) and abs(effect) > 0.6 * span),
+        )
+
+    cuts = _corners(axis.tolist(), curve.tolist(), extremes, least, scale)
+    return [stretch(left, right) for left, right in pairwise(cuts)]
 
 
-def largest_rectangle(output: Output, scale: Scale) -> Rectangle | None:
-    return max(output.rectangles, key=lambda r: abs(scale.effect(r.total_odds_ratio)), default=None)
+def _corners(
+    x: list[float], y: list[float], keep: list[int], least: float, scale: Scale
+) -> list[int]:
+    """Drop the cuts that move the line least, while they hardly move it or are too many."""
+    cuts = list(range(len(x)))
 
+    def cost(position: int) -> float:
+        if position in (0, len(cuts) - 1) or cuts[position] in keep:
+            return np.inf
+        a, b, c = cuts[position - 1 : position + 2]
+        moved = abs(y[a] + (y[c] - y[a]) * (x[b] - x[a]) / (x[c] - x[a]) - y[b])
+        return moved if moved > scale.rounding else 0.0
 
-def is_step(curve: Curve, box: Rectangle, span: float, scale: Scale) -> bool:
-    """Most of the curve's range falls between values that lie close together."""
-    left, right = curve.grid.index(box.left), curve.grid.index(box.right)
-    axis, size = positions(curve.kind, curve.grid), abs(scale.effect(box.total_odds_ratio))
-    neighbours = right - left == 1 and 3 < len(axis) <= 20
-    narrow = right - left <= len(axis) // 12 and axis[right] - axis[left] < np.ptp(axis) / 10
-    return (neighbours or narrow) and size > max(0.6 * span, scale.threshold(1.25))
-
-
-def group_gap(curve: Curve, output: Output, scale: Scale) -> GroupGap | None:
-    """The two groups that differ most between the headline's values, or over half of that."""
-    if output.from_value is None or output.to_value is None:
-        return None
-    start, end, middle = map(
-        curve.grid.index, (output.from_value, output.to_value, curve.reference)
-    )
-    stretches = [(start, end)]
-    if curve.kind != "categorical" and start < middle < end:
-        stretches += [(start, middle), (middle, end)]  # a peak in one group and none in another
-    groups = [
-        (group, scale.effect(group.pseudo_odds)) for group in output.groups if group.rows >= 20
-    ]
-    for first, second in stretches:
-        gaps = []
-        changes = sorted(((float(e[second] - e[first]), g) for g, e in groups), key=lambda c: c[0])
-        for (least, low), (most, high) in combinations(changes, 2):
-            error = math.hypot(
-                *(_error(curve, g.standard_errors, first, second) for g in (low, high))
-            )
-            if most - least > max(scale.threshold(GROUPS_DIFFER), 3 * error):
-                gaps.append(
-                    GroupGap(low, high, curve.grid[first], curve.grid[second], (least, most))
-                )
-        if gaps:
-            return max(gaps, key=lambda gap: gap.changes[1] - gap.changes[0])
-    return None
+    costs = [cost(position) for position in range(len(cuts))]
+    while (cheapest := min(costs)) < least or len(cuts) > MOST_STRETCHES + 1:
+        position = next(p for p, each in enumerate(costs) if each <= cheapest + scale.rounding)
+        del cuts[position], costs[position]
+        costs[position - 1], costs[position] = cost(position - 1), cost(position)
+    return cuts

@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from mlflow_pseudo_odds.arrays import Floats
 from mlflow_pseudo_odds.data.numeric import NumericFeature
 from mlflow_pseudo_odds.data.rows import Rows
-from mlflow_pseudo_odds.effects.moments import Floats, Moments
-from mlflow_pseudo_odds.effects.plan import EVERYONE, WATCHED_ROWS, Plan
+from mlflow_pseudo_odds.effects.moments import Moments
 from mlflow_pseudo_odds.effects.totals import Key, Totals
 from mlflow_pseudo_odds.engines.interface import Picks, Scores
 from mlflow_pseudo_odds.models.predictor import Predictor
+from mlflow_pseudo_odds.prepare.plan import EVERYONE, WATCHED_ROWS, Plan
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ class FeatureTally:
         swept = scores.swept(self._position)
         if chunk.is_pdp:
             self._partial_dependence(link.response(swept[:, : self._feature.cells]))
-        if not chunk.plan.has_odds:
+        if not chunk.predictor.scale.has_figures:
             return self._totals
         log_odds = link.log_odds(swept)
         if chunk.is_pdp:

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlflow_pseudo_odds.effects.moments import Floats, Moments
-from mlflow_pseudo_odds.effects.plan import EVERYONE
+from mlflow_pseudo_odds.arrays import Floats
+from mlflow_pseudo_odds.effects.moments import Moments
+from mlflow_pseudo_odds.prepare.plan import EVERYONE
 
 
 class Key(NamedTuple):

@@ -1,27 +1,28 @@
 """Everything that can be wrong with the input shows here, before any long work."""
 
-import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
-from mlflow_pseudo_odds.data.levels import LevelFeature
+import pandas as pd
+
 from mlflow_pseudo_odds.data.rows import Rows, draw, weighted_rows
 from mlflow_pseudo_odds.data.selection import Selection, select_features, subgroups
 from mlflow_pseudo_odds.data.table import Table
-from mlflow_pseudo_odds.describe import notices
 from mlflow_pseudo_odds.engines.workers import Workers
-from mlflow_pseudo_odds.errors import PseudoOddsError, PseudoOddsWarning
+from mlflow_pseudo_odds.errors import PseudoOddsError
 from mlflow_pseudo_odds.models.adapters.base import Adapter
 from mlflow_pseudo_odds.models.inputs import Layout
 from mlflow_pseudo_odds.models.loading import Model, opened
+from mlflow_pseudo_odds.models.outputs.classes import class_codes
 from mlflow_pseudo_odds.models.outputs.probing import probe
 from mlflow_pseudo_odds.models.predictor import Predictor
 from mlflow_pseudo_odds.options import Options
 from mlflow_pseudo_odds.prepare.baseline import baseline_adapter, baseline_predictor
+from mlflow_pseudo_odds.prepare.plan import Plan, make_plan
+from mlflow_pseudo_odds.prepare.policy import check_gap_can_be_measured, monotone_rules
 from mlflow_pseudo_odds.prepare.sources import table_of
-from mlflow_pseudo_odds.results.summary import Finding
 
 
 @dataclass(frozen=True)
@@ -40,121 +41,103 @@ class Subject:
 
 
 @dataclass(frozen=True)
-class Job:
+class Study:
+    """What is to be measured: on which rows, of which models, by what plan."""
+
     options: Options
     table: Table
     rows: Rows
+    """The draw. It has targets only where the model's output can be compared with them."""
     total_rows: int
     target: str | None
+    has_stray_targets: bool
+    """Targets were given, but some are not among the model's classes, or are no numbers."""
     subject: Subject
     baseline: Subject | None
     selection: Selection
-    """The subject's own features first, then any that only the baseline has."""
-    groups: LevelFeature | None
-    notices: list[Finding]
+    plan: Plan
     workers: Workers
-
-    @property
-    def own_features(self) -> int:
-        columns = set(self.subject.predictor.layout.columns)
-        return sum(not columns.isdisjoint(feature.columns) for feature in self.selection.features)
 
 
 @contextmanager
-def set_up(model: Any, data: Any, y: Any, options: Options) -> Iterator[Job]:
+def prepare(model: Any, data: Any, y: Any, options: Options) -> Iterator[Study]:
+    """Models that were served for the study, and its threads, stop on the way out."""
     with ExitStack() as stack:
         workers = stack.enter_context(Workers(options.threads, options.progress))
         own = stack.enter_context(opened(model, options.env_manager))
         other = None
         if options.baseline is not None:
             other = stack.enter_context(opened(options.baseline, options.env_manager))
-        yield _job(own, other, data, y, options, workers)
+        yield _study(own, other, data, y, options, workers)
 
 
-def _job(
+def _study(
     model: Model, other: Model | None, data: Any, y: Any, options: Options, workers: Workers
-) -> Job:
-    adapter = model.adapter(options.predict_params)
-    other_adapter = baseline_adapter(other, options) if other else None
-    adapters = [adapter, other_adapter] if other_adapter else [adapter]
+) -> Study:
+    adapters = [model.adapter(options.predict_params)]
+    adapters += [baseline_adapter(other, options)] if other else []
     table = table_of(data, y, adapters, options)
     spare = [name for name in (y, options.sample_weights) if isinstance(name, str)]
-
-    def columns(of: Adapter) -> list[str]:
-        return of.inputs.columns(table, spare, options.by)
-
-    inputs = list(dict.fromkeys(name for each in adapters for name in columns(each)))
+    columns = [adapter.inputs.columns(table, spare, options.by) for adapter in adapters]
+    inputs = list(dict.fromkeys(name for names in columns for name in names))
     by = [table.column(options.by, "by").name] if options.by and options.by not in inputs else []
     whole = weighted_rows(table, inputs + by, y, options.sample_weights)
     rows = draw(whole, table, options.max_rows, options.seed)
     selection = select_features(whole, rows, inputs, options)
-    own_columns = set(columns(adapter))
-    selection.features.sort(key=lambda feature: own_columns.isdisjoint(feature.columns))
 
-    def layout(of: Adapter) -> Layout:
+    def layout(position: int) -> Layout:
         tried = whole if options.policy or other else rows  # those take values from every row
-        return of.inputs.layout(table, tried.frame[columns(of)])
+        return adapters[position].inputs.layout(table, tried.frame[columns[position]])
 
-    subject, baseline = (
-        Subject(model, adapter, probe(adapter, layout(adapter), rows, options)),
-        None,
-    )
-    _check_options_apply(subject.predictor, selection, options)
-    if other and other_adapter:
-        predictor = baseline_predictor(
-            other_adapter, layout(other_adapter), rows, options, subject.predictor
-        )
-        baseline = Subject(other, other_adapter, predictor)
+    predictor = probe(adapters[0], layout(0), rows, options)
+    subject = Subject(model, adapters[0], predictor)
+    _check_options_apply(predictor, selection, options)
+    baseline = None
+    if other:
+        compared = baseline_predictor(adapters[1], layout(1), rows, options, predictor)
+        baseline = Subject(other, adapters[1], compared)
 
-    found = _notices(table, rows, subject, selection, options)
-    matched = all(finding.kind != "unmatched_targets" for finding in found)
-    return Job(
+    groups = subgroups(rows, options)
+    monotone = monotone_rules(options, selection, predictor)
+    if baseline and options.policy and options.policy.max_baseline_change is not None:
+        check_gap_can_be_measured(selection, {*subject.inputs, *baseline.inputs})
+    has_strays = _has_stray_targets(rows.targets, predictor)
+    target = getattr(rows.targets, "name", None)
+    return Study(
         options=options,
         table=table,
-        rows=rows if matched else replace(rows, targets=None),
+        rows=replace(rows, targets=None) if has_strays else rows,
         total_rows=table.drawn_from or len(whole),
-        target=None
-        if rows.targets is None or rows.targets.name is None
-        else str(rows.targets.name),
+        target=None if target is None else str(target),
+        has_stray_targets=has_strays,
         subject=subject,
         baseline=baseline,
         selection=selection,
-        groups=subgroups(rows, options),
-        notices=found,
+        plan=make_plan(selection.features, groups, rows, monotone, predictor, options),
         workers=workers,
     )
 
 
-def _notices(
-    table: Table, rows: Rows, subject: Subject, selection: Selection, options: Options
-) -> list[Finding]:
-    # A model that does not name its inputs is handed every column, and may ignore some.
-    taken = subject.inputs if subject.adapter.inputs.names else []
-    found = [
-        *notices.about_the_job(
-            table, subject.predictor, [n for n in selection.identifiers if n in taken]
-        ),
-        *notices.unseen_levels(rows, subject.predictor, selection.identifiers, options.min_rows),
-        *notices.unmatched_targets(rows, subject.predictor),
-    ]
-    for finding in found:
-        if finding.kind != "identifier":
-            warnings.warn(finding.message, PseudoOddsWarning, stacklevel=6)
-    return found
+def _has_stray_targets(targets: pd.Series | None, predictor: Predictor) -> bool:
+    if targets is None:
+        return False
+    if classes := predictor.reader.classes:
+        return bool((class_codes(targets, classes) == -2).any())
+    return bool((pd.to_numeric(targets, errors="coerce").isna() & targets.notna()).any())
 
 
 def _check_options_apply(predictor: Predictor, selection: Selection, options: Options) -> None:
     named_pairs = options.pairs if isinstance(options.pairs, list) else []
-    for pair in named_pairs:
-        for name in pair:
-            selection.require(name, "pairs")
+    for name in (name for pair in named_pairs for name in pair):
+        if set(selection.require(name, "pairs").columns).isdisjoint(predictor.layout.columns):
+            raise PseudoOddsError(f"pairs names {name!r}, which only the baseline takes.")
     asked = {"pairs": named_pairs, "by": options.by, "baseline": options.baseline is not None}
-    if not predictor.has_odds and (option := next(filter(asked.get, asked), None)):
+    if not predictor.scale.has_figures and (option := next(filter(asked.get, asked), None)):
         raise PseudoOddsError(
             f"The model gives only labels, and {option} needs odds. Log it with probabilities, "
             f"or remove {option}."
         )
-    if options.recipe == "published" and predictor.scale.regression:
+    if options.recipe == "published" and not predictor.reader.classes:
         raise PseudoOddsError(
             'recipe="published" is about odds, and a regression has none. Remove it.'
         )

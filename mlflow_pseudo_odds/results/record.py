@@ -25,6 +25,7 @@ Slug = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+(\.[A-Za-z0-9_-]+)?$")]  # 
 
 class Record(BaseModel):
     model_config = ConfigDict(
+        frozen=True,
         allow_inf_nan=False,
         use_attribute_docstrings=True,
         protected_namespaces=(),

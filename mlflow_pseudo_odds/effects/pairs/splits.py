@@ -1,13 +1,16 @@
 """The one cut of a second feature that best sorts rows by how a first feature moves them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mlflow_pseudo_odds.arrays import Floats
 from mlflow_pseudo_odds.data.feature import Feature
 from mlflow_pseudo_odds.data.numeric import NumericFeature
 from mlflow_pseudo_odds.data.rows import Rows
-from mlflow_pseudo_odds.effects.moments import Floats, Moments
+from mlflow_pseudo_odds.effects.measured import Measured
+from mlflow_pseudo_odds.effects.moments import Moments
+from mlflow_pseudo_odds.effects.profiles import Headline
 from mlflow_pseudo_odds.results.record import Value
 from mlflow_pseudo_odds.wording import roundest
 
@@ -16,6 +19,8 @@ SMALLEST_SIDE = 0.03
 
 @dataclass(frozen=True)
 class Split:
+    move: list[int]
+    """The two cells that the first feature moves between."""
     at_least: Value | None
     """A numeric feature is inside from this value up."""
     levels: list[Value | None]
@@ -27,7 +32,26 @@ class Split:
     """Of the variance of the changes, that the cut accounts for."""
 
 
-def best_split(changes: Floats, feature: Feature, rows: Rows) -> Split | None:
+def clearest_split(
+    measured: Measured, moved: int, switch: int, output: int, headline: Headline | None
+) -> Split | None:
+    plan = measured.plan.features[moved]
+    reference = plan.feature.reference
+    # The headline's values may miss the interaction, as around a peak: then try the others.
+    moves = [[headline.start, headline.end]] if headline else []
+    moves += [[reference, cell] for cell in plan.watched[:12] if cell != reference]
+    best = None
+    for move in moves:
+        changes = measured.row_changes(moved, output, move)
+        split = _best_split(changes, measured.feature(switch), measured.rows[: len(changes)])
+        if split and (best is None or split.share > best.share):
+            best = replace(split, move=move)
+        if best and best.share > 0.3:
+            break
+    return best
+
+
+def _best_split(changes: Floats, feature: Feature, rows: Rows) -> Split | None:
     cells = feature.locate(rows.frame)
     splits = [_split(changes, rows, cells == feature.points, None, [None])]
     if isinstance(feature, NumericFeature):
@@ -87,4 +111,6 @@ def _split(
     between = shares.prod() * (inner - outer) ** 2
     if shares.min() < SMALLEST_SIDE or between == 0:
         return None
-    return Split(at_least, levels, inner, outer, between / (between + shares @ sides.variance[0]))
+    return Split(
+        [], at_least, levels, inner, outer, between / (between + shares @ sides.variance[0])
+    )

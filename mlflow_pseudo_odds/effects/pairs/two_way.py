@@ -1,4 +1,4 @@
-"""Two features moved together: which pairs matter, their two-way curves, and Friedman's H."""
+"""A pair's two-way curves, and Friedman's H."""
 
 from dataclasses import dataclass
 
@@ -6,21 +6,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from mlflow_pseudo_odds.arrays import Floats
 from mlflow_pseudo_odds.data import grids
 from mlflow_pseudo_odds.data.feature import Feature
 from mlflow_pseudo_odds.data.numeric import NumericFeature
 from mlflow_pseudo_odds.data.rows import Rows
 from mlflow_pseudo_odds.effects.accumulate import chunk_size
-from mlflow_pseudo_odds.effects.association import Association
-from mlflow_pseudo_odds.effects.finish import Measured
-from mlflow_pseudo_odds.effects.moments import Floats, Moments
-from mlflow_pseudo_odds.effects.plan import FeaturePlan, Plan
+from mlflow_pseudo_odds.effects.moments import Moments
+from mlflow_pseudo_odds.effects.pairs.splits import Split
 from mlflow_pseudo_odds.engines.interface import Engine, Picks, Sweep
 from mlflow_pseudo_odds.models.predictor import Predictor
 from mlflow_pseudo_odds.options import Options
+from mlflow_pseudo_odds.prepare.plan import FeaturePlan, Plan
 
-WEAKEST = 0.05  # in log-odds
-SEARCHED_FEATURES = 20
 MOST_GIVEN_POINTS = 53  # a grid that the user gave is not thinned, up to this
 
 
@@ -40,14 +38,14 @@ NAMED, FOUND = Effort(13, None, 500), Effort(7, 400, 150)
 class Candidate:
     positions: tuple[int, int]
     output: int
+    split: Split | None
 
 
 @dataclass(frozen=True)
 class TwoWay:
     """Tables have a row for each point of the first feature."""
 
-    candidate: Candidate
-    points: list[list[int]]
+    cells: list[list[int]]
     rows: int
     pdp: Floats
     effects: Floats
@@ -61,47 +59,7 @@ class TwoWay:
         return self.strength > least or abs(left_over).max() > 4 * least
 
 
-class PairSearch:
-    """Which other feature best explains how rows depart from a feature's mean curve?"""
-
-    def __init__(self, measured: Measured, association: Association) -> None:
-        self._measured, self._association = measured, association
-
-    def strongest(self, heterogeneity: Floats, most: int) -> list[Candidate]:
-        """`heterogeneity` is (feature, class)."""
-        weakest = WEAKEST * self._measured.scale.unit
-        found: dict[frozenset[int], tuple[float, Candidate]] = {}
-        for flat in np.argsort(-heterogeneity, axis=None, kind="stable")[
-            : max(SEARCHED_FEATURES, 2 * most)
-        ]:
-            position, output = map(int, np.unravel_index(flat, heterogeneity.shape))
-            if heterogeneity[position, output] < weakest:
-                break
-            strengths = self._strengths(position, output)
-            for partner in np.flatnonzero(strengths >= weakest).tolist():
-                pair, new = frozenset((position, partner)), Candidate((position, partner), output)
-                if pair not in found or strengths[partner] > found[pair][0]:
-                    found[pair] = (strengths[partner], new)
-        return [candidate for _, candidate in sorted(found.values(), key=lambda f: -f[0])[:most]]
-
-    def named(self, positions: tuple[int, int]) -> Candidate:
-        outputs = range(len(self._measured.classes))
-        return Candidate(
-            positions, max(outputs, key=lambda o: self._strengths(positions[0], o)[positions[1]])
-        )
-
-    def _strengths(self, position: int, output: int) -> Floats:
-        plan = self._measured.plan.features[position]
-        curves = self._measured.totals.kept(position, "watched")[output]
-        shares = np.ones(curves.shape[1]) if plan.windows else plan.shares[plan.watched]
-        shares = shares / shares.sum()
-        departures = self._association.centred(curves - (curves @ shares)[:, None])
-        explained = self._association.explained_by_each(departures) @ shares
-        explained[position] = 0
-        return np.sqrt(explained.clip(0))
-
-
-class PairMeasurer:
+class Crosser:
     def __init__(
         self, plan: Plan, predictor: Predictor, engine: Engine, rows: Rows, options: Options
     ) -> None:
@@ -131,7 +89,6 @@ class PairMeasurer:
             supported = nearby >= self._options.min_rows
             results.append(
                 TwoWay(
-                    candidate,
                     chosen,
                     len(rows),
                     pdp,

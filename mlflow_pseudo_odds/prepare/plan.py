@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from mlflow_pseudo_odds.arrays import Floats
 from mlflow_pseudo_odds.data import grids
 from mlflow_pseudo_odds.data.feature import Feature
 from mlflow_pseudo_odds.data.levels import LevelFeature
 from mlflow_pseudo_odds.data.numeric import NumericFeature
 from mlflow_pseudo_odds.data.rows import Rows
-from mlflow_pseudo_odds.effects.moments import Floats
 from mlflow_pseudo_odds.engines.interface import Sweep
 from mlflow_pseudo_odds.errors import PseudoOddsError
 from mlflow_pseudo_odds.models.predictor import Predictor
@@ -54,8 +54,9 @@ class FeaturePlan:
 @dataclass(frozen=True)
 class Plan:
     features: list[FeaturePlan]
+    own_features: int
+    """So many are the model's. Any that only the baseline takes come after them."""
     groups: LevelFeature | None
-    has_odds: bool
     pdp_rows: int
     ice_lines: int
 
@@ -75,7 +76,7 @@ def make_plan(
     predictor: Predictor,
     options: Options,
 ) -> Plan:
-    has_odds, classes = predictor.has_odds, len(predictor.explained)
+    classes = len(predictor.explained)
     pdp_rows = min(len(rows), options.pdp_rows or len(rows))
     ice_lines = pdp_rows if options.ice_lines is None else min(pdp_rows, options.ice_lines)
     stored = ice_lines * classes * sum(len(feature.grid) for feature in features)
@@ -98,7 +99,7 @@ def make_plan(
                 weights[feature.shown], [0.05, 0.5, 0.95]
             )
             watched = sorted({*feature.headline, feature.reference, *spread.tolist()})
-            if has_odds and feature.points > 1:
+            if predictor.scale.has_figures and feature.points > 1:
                 positions = feature.positions(rows.frame)
                 for group, member in members.items():
                     if (chosen := member & np.isfinite(positions)).any():
@@ -107,9 +108,10 @@ def make_plan(
             feature, weights / weights.sum(), windows, watched, monotone.get(feature.name)
         )
 
-    return Plan(
-        [plan_feature(feature) for feature in features], groups, has_odds, pdp_rows, ice_lines
-    )
+    taken = set(predictor.layout.columns)
+    own = [feature for feature in features if not taken.isdisjoint(feature.columns)]
+    others = [feature for feature in features if taken.isdisjoint(feature.columns)]
+    return Plan(list(map(plan_feature, own + others)), len(own), groups, pdp_rows, ice_lines)
 
 
 def _windows(feature: NumericFeature, positions: Floats, weights: Floats) -> Windows:

@@ -1,0 +1,83 @@
+"""A feature's curve within each subgroup, and the two groups that differ most."""
+
+import math
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from mlflow_pseudo_odds.arrays import Floats
+from mlflow_pseudo_odds.data.feature import FEW_ROWS, Feature
+from mlflow_pseudo_odds.effects.measured import Measured
+from mlflow_pseudo_odds.effects.shapes import error_between
+from mlflow_pseudo_odds.effects.totals import GROUP_SIZES
+from mlflow_pseudo_odds.results.record import Value
+from mlflow_pseudo_odds.scales import Scale
+
+DIFFER = 1.5
+
+
+@dataclass(frozen=True)
+class Subgroup:
+    cell: int
+    """Of the `by` column."""
+    label: Value | None
+    rows: int
+    effects: Floats
+    errors: Floats
+
+
+@dataclass(frozen=True)
+class GroupGap:
+    """From the cell `start` to `end`, the group `high` rises more than `low`."""
+
+    low: Subgroup
+    high: Subgroup
+    start: int
+    end: int
+
+    def effect(self, group: Subgroup) -> float:
+        return float(group.effects[self.end] - group.effects[self.start])
+
+    @property
+    def size(self) -> float:
+        return self.effect(self.high) - self.effect(self.low)
+
+
+def subgroups(measured: Measured, position: int, min_rows: int) -> list[list[Subgroup]]:
+    """For each class."""
+    feature, by = measured.feature(position), measured.plan.groups
+    found: list[list[Subgroup]] = [[] for _ in measured.classes]
+    if by is None or by.name in feature.columns:
+        return found
+    for cell, rows in enumerate(measured.totals.every_row[GROUP_SIZES].rows.tolist()):
+        curves = measured.curves(position, cell)
+        if rows >= min_rows and not np.isnan(curves.mean[:, feature.shown]).any():
+            for own, effects, errors in zip(found, curves.mean, curves.error, strict=True):
+                own.append(Subgroup(cell, by.label(cell), rows, effects, errors))
+    return found
+
+
+def group_gap(
+    feature: Feature, groups: list[Subgroup], headline: list[int], scale: Scale
+) -> GroupGap | None:
+    """The two groups that differ most between the headline's values, or over half of that."""
+    if not headline:
+        return None
+    start, end = headline
+    stretches = [(start, end)]
+    if feature.kind != "categorical" and start < feature.reference < end:
+        # A peak in one group and none in another.
+        stretches += [(start, feature.reference), (feature.reference, end)]
+    large = [group for group in groups if group.rows >= FEW_ROWS]
+    for first, second in stretches:
+        ranked = sorted(large, key=lambda group: group.effects[second] - group.effects[first])
+        gaps = [GroupGap(low, high, first, second) for low, high in combinations(ranked, 2)]
+        if clear := [gap for gap in gaps if _is_clear(feature, gap, scale)]:
+            return max(clear, key=lambda gap: gap.size)
+    return None
+
+
+def _is_clear(feature: Feature, gap: GroupGap, scale: Scale) -> bool:
+    errors = (error_between(feature, g.errors, gap.start, gap.end) for g in (gap.low, gap.high))
+    return gap.size > max(scale.threshold(DIFFER), 3 * math.hypot(*errors))

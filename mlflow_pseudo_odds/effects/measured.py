@@ -1,0 +1,83 @@
+"""One model's totals, read as curves of effects."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mlflow_pseudo_odds.arrays import Floats, Positions
+from mlflow_pseudo_odds.data.feature import FEW_ROWS, Feature
+from mlflow_pseudo_odds.data.numeric import NumericFeature
+from mlflow_pseudo_odds.data.rows import Rows
+from mlflow_pseudo_odds.effects.totals import Totals
+from mlflow_pseudo_odds.prepare.plan import EVERYONE, Plan
+from mlflow_pseudo_odds.results.record import Value
+from mlflow_pseudo_odds.scales import Scale
+
+
+@dataclass(frozen=True)
+class Effects:
+    """Against the reference, as (class, cell). NaN where no row measured it."""
+
+    mean: Floats
+    error: Floats
+    """The standard error of the step from the previous point, or of a level or missing."""
+
+
+@dataclass(frozen=True)
+class Measured:
+    """A feature is named by its position in the plan, and a class by its *output*, likewise."""
+
+    plan: Plan
+    totals: Totals
+    scale: Scale
+    classes: list[Value | None]
+    rows: Rows
+
+    def feature(self, position: int) -> Feature:
+        return self.plan.features[position].feature
+
+    def curves(self, position: int, group: int = EVERYONE, variant: str = "") -> Effects:
+        """Steps are added up along the axis. Levels and missing are compared with the reference."""
+        feature = self.feature(position)
+        mean = np.full((len(self.classes), feature.cells), np.nan)
+        error = mean.copy()
+        if contrasts := self.totals.get(position, f"{variant}contrasts", group):
+            mean[:] = contrasts.mean
+            error[:] = contrasts.standard_error
+        if self.plan.features[position].windows:
+            mean[:, : feature.points] = np.nan
+        if steps := self.totals.get(position, f"{variant}steps", group):
+            mean[:, 0] = error[:, 0] = 0
+            mean[:, 1 : feature.points] = np.cumsum(steps.mean, axis=1)
+            mean[:, : feature.points] -= mean[:, [feature.reference]]
+            error[:, 1 : feature.points] = steps.standard_error
+        return Effects(mean, error)
+
+    def effects(self, position: int) -> Floats:
+        """(class, cell)"""
+        return self.curves(position).mean
+
+    def prominent(self, position: int) -> Positions:
+        """The points that may enter a headline: not small levels beside larger ones."""
+        feature = self.feature(position)
+        points = np.arange(feature.shown.start, feature.shown.stop)
+        large = points[self.totals[position, "rows"].rows[points] >= FEW_ROWS]
+        return large if feature.kind == "categorical" and len(large) >= 2 else points
+
+    def headline(self, position: int, effects: Floats) -> list[int]:
+        """The two points that the headline figure compares, or none if there is only one."""
+        feature = self.feature(position)
+        if isinstance(feature, NumericFeature):
+            return feature.headline
+        if len(feature.grid) <= 2:
+            return [0, 1] if len(feature.grid) == 2 else []
+        points = self.prominent(position)
+        lowest = points[self.scale.first_highest(-effects[points])]
+        others = points[points != lowest]
+        return [int(lowest), int(others[self.scale.first_highest(effects[others])])]
+
+    def row_changes(self, position: int, output: int, cells: list[int]) -> Floats:
+        """How each of the first rows moves between two watched cells."""
+        start, end = map(self.plan.features[position].watched.index, cells)
+        watched = self.totals.kept(position, "watched")[output]
+        return watched[:, end] - watched[:, start]
