@@ -1,12 +1,14 @@
 """Reading the structure of scikit-learn pipelines: which raw column each encoded one comes from."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.utils import _safe_indexing, check_array
+
+from mlflow_pseudo_odds.models.named_steps import Shape, Treatment, treatment
 
 # Exact classes only: a subclass may do anything.
 _ONE_TO_ONE = {
@@ -18,6 +20,7 @@ _ONE_TO_ONE = {
     "RobustScaler",
     "StandardScaler",
 }
+_RISING = {np.arcsinh, np.cbrt, np.exp, np.expm1, np.log, np.log1p, np.log2, np.log10, np.sqrt}
 _ENCODERS = {"OneHotEncoder", "OrdinalEncoder", "TargetEncoder"}
 # These take their probabilities from the estimator that they hold.
 _WRAPPERS = {
@@ -71,7 +74,9 @@ def members(wrapper: Any) -> list[Any]:
         return [each.estimator for each in getattr(wrapper, "calibrated_classifiers_", [])]
     if name == "TransformedTargetRegressor" and hasattr(wrapper, "regressor_"):
         return [wrapper.regressor_]
-    if name.startswith(("Voting", "Stacking", "Bagging", "OneVsRest", "MultiOutput")):
+    if name == "SelfTrainingClassifier" and hasattr(wrapper, "estimator_"):
+        return [wrapper.estimator_]
+    if name.startswith(("Voting", "Stacking", "Bagging", "OneVs", "MultiOutput")):
         return [each for each in getattr(wrapper, "estimators_", []) if each != "drop"]
     return []
 
@@ -95,6 +100,11 @@ class Column:
     """The raw column that alone decides it."""
     raw: bool = True
     """Its values are still the user's, but for imputed ones."""
+    shape: Shape = "one way"
+    """How it follows the raw column. Whatever is made of bins still changes only with them."""
+
+    def recoded(self, shape: Shape) -> "Column":
+        return Column(self.source, False, shape if self.shape == "one way" else self.shape)
 
 
 @dataclass
@@ -102,6 +112,8 @@ class Trace:
     """Follows the raw columns through fitted steps."""
 
     known_levels: dict[int, list[Any]] = field(default_factory=dict)
+    numbers: set[int] = field(default_factory=set)
+    """The raw columns that reach a step which takes only numbers."""
     obstacle: str | None = None
     """The first step that is not known to treat each column alone."""
 
@@ -127,22 +139,27 @@ class Trace:
         ):
             return columns
         if name == "SimpleImputer":
+            if step.strategy in ("mean", "median"):
+                self.numbers |= {column.source for column in columns if column.raw}
+            if not pd.isna(step.missing_values):  # one number is taken out of its order
+                columns = [replace(c.recoded("any"), raw=c.raw) for c in columns]
             kept = ~pd.isna(step.statistics_) | step.keep_empty_features
             flagged = step.indicator_.features_ if step.add_indicator else []
             filled = [columns[position] for position in np.flatnonzero(kept)]
-            return filled + [Column(columns[position].source, raw=False) for position in flagged]
+            return filled + [columns[position].recoded("one way") for position in flagged]
         if name and type(step).__module__.startswith("sklearn.feature_selection"):
             return [columns[position] for position in step.get_support(indices=True)]
-        if name in _ENCODERS:
-            for column, levels in zip(columns, step.categories_, strict=True):
-                if column.raw:
-                    self.known_levels[column.source] = levels.tolist()
-        widths = _widths(name, step, len(columns))
-        if widths is None:
+        known = treatment(step) or _treatment(name, step, len(columns))
+        if known is None:
             self.obstacle = self.obstacle or type(step).__name__
             return None
-        sources = np.repeat([column.source for column in columns], widths).tolist()
-        return [Column(source, raw=False) for source in sources]
+        raw = {position: c.source for position, c in enumerate(columns) if c.raw}
+        self.known_levels |= {raw[p]: levels for p, levels in known.levels.items() if p in raw}
+        self.numbers |= {raw[position] for position in known.numbers & raw.keys()}
+        return [
+            columns[p].recoded(known.shapes.get(p, "one way")) if p in known.recoded else columns[p]
+            for p in known.sources
+        ]
 
     def _side_by_side(self, branches: list[tuple[Any, list[Column]]]) -> list[Column] | None:
         outputs = [self._step(step, columns) for step, columns in branches if columns]
@@ -165,6 +182,30 @@ def _branches(transformer: Any, columns: list[Column]) -> list[tuple[Any, list[C
         for _, step, chosen in transformer.transformers_
         if not (hasattr(chosen, "__len__") and len(chosen) == 0)
     ]
+
+
+def _treatment(name: str | None, step: Any, count: int) -> Treatment | None:
+    widths = _widths(name, step, count)
+    if widths is None:
+        return None
+    every = set(range(count))
+    levels = [seen.tolist() for seen in step.categories_] if name in _ENCODERS else []
+    return Treatment(
+        sources=np.repeat(range(count), widths).tolist(),
+        recoded=every,
+        levels=dict(enumerate(levels)),
+        numbers=set() if name in (*_ENCODERS, "MissingIndicator") else every,
+        shapes=dict.fromkeys(every, _shape(name, step)),
+    )
+
+
+def _shape(name: str | None, step: Any) -> Shape:
+    if name == "KBinsDiscretizer":
+        return "bins"
+    if name == "MissingIndicator":
+        return "one way" if pd.isna(step.missing_values) else "any"
+    rises = name in _ONE_TO_ONE or (name == "FunctionTransformer" and step.func in _RISING)
+    return "one way" if rises else "any"
 
 
 def _widths(name: str | None, step: Any, count: int) -> Any:
