@@ -8,8 +8,8 @@ import pandas as pd
 from mlflow_pseudo_odds.arrays import Floats
 from mlflow_pseudo_odds.data.rows import Rows
 from mlflow_pseudo_odds.effects.moments import Moments
-from mlflow_pseudo_odds.effects.statistics import Chunk, FeatureTally
-from mlflow_pseudo_odds.effects.totals import ALL_ROWS, GROUP_SIZES, Totals
+from mlflow_pseudo_odds.effects.statistics import Chunk, FeatureTally, Unchanged
+from mlflow_pseudo_odds.effects.totals import ALL_ROWS, GROUP_SIZES, NO_FEATURE, Key, Totals
 from mlflow_pseudo_odds.engines.interface import Scorer
 from mlflow_pseudo_odds.engines.workers import Workers
 from mlflow_pseudo_odds.models.outputs.classes import class_codes
@@ -47,8 +47,10 @@ def _tally(chunk: Chunk, scorer: Scorer, workers: Workers) -> Totals:
     plan, link, rows, totals = chunk.plan, chunk.predictor.link, chunk.rows, Totals()
     features = [FeatureTally(chunk, position) for position in range(len(plan.features))]
     scores = scorer(rows.frame, [feature.picks for feature in features])
-    predicted, observed = link.response(scores.unchanged), _observed(rows.targets, chunk.predictor)
-    for own in workers.map(lambda feature: feature.tally(scores, predicted, observed), features):
+    predicted = link.response(scores.unchanged)
+    linear = link.log_odds(scores.unchanged) if chunk.predictor.scale.has_figures else predicted
+    unchanged = Unchanged(linear, predicted, observed_targets(rows.targets, chunk.predictor))
+    for own in workers.map(lambda feature: feature.tally(scores, unchanged), features):
         totals.add(own)
     totals.every_row[ALL_ROWS] = Moments.of(predicted[..., None], rows.weights)
     if plan.groups is not None:
@@ -56,12 +58,12 @@ def _tally(chunk: Chunk, scorer: Scorer, workers: Workers) -> Totals:
         totals.every_row[GROUP_SIZES] = Moments.by(
             group_of, predicted, rows.weights, plan.groups.cells
         )
-    if chunk.is_pdp and chunk.predictor.scale.has_figures:
-        totals.log_odds.append(link.log_odds(scores.unchanged))
+    for name, values in (("linear", unchanged.linear), ("predicted", unchanged.predicted)):
+        totals.keep(Key(NO_FEATURE, name), values, chunk.start, plan.kept_rows)
     return totals
 
 
-def _observed(targets: pd.Series | None, predictor: Predictor) -> Floats | None:
+def observed_targets(targets: pd.Series | None, predictor: Predictor) -> Floats | None:
     """(class, row): the target, or whether it is each explained class. NaN where unknown."""
     if targets is None:
         return None

@@ -1,6 +1,7 @@
 """One model's totals, read as curves of effects."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from mlflow_pseudo_odds.arrays import Floats, Positions
 from mlflow_pseudo_odds.data.feature import FEW_ROWS, Feature
 from mlflow_pseudo_odds.data.numeric import NumericFeature
 from mlflow_pseudo_odds.data.rows import Rows
-from mlflow_pseudo_odds.effects.totals import Totals
+from mlflow_pseudo_odds.effects.totals import NO_FEATURE, Totals
 from mlflow_pseudo_odds.prepare.plan import EVERYONE, Plan
 from mlflow_pseudo_odds.results.record import Value
 from mlflow_pseudo_odds.scales import Scale
@@ -56,6 +57,31 @@ class Measured:
     def effects(self, position: int) -> Floats:
         """(class, cell)"""
         return self.curves(position).mean
+
+    @cached_property
+    def kept_rows(self) -> Rows:
+        """All the drawn rows, up to what memory allows. `linear` and the like run along them."""
+        return self.rows[: self.plan.kept_rows]
+
+    @cached_property
+    def linear(self) -> Floats:
+        """(class, row): the model on the link's scale, without any offset."""
+        return self.totals.kept(NO_FEATURE, "linear")
+
+    @cached_property
+    def predicted(self) -> Floats:
+        """(class, row)"""
+        return self.totals.kept(NO_FEATURE, "predicted")
+
+    def cells(self, position: int) -> Positions:
+        """Each row's cell, or -1 for a level that is left out."""
+        return self.totals.kept(position, "cells")[0].astype(np.intp)
+
+    def own_effects(self, position: int) -> Floats:
+        """(class, row): the curve at the row's cell, plus the row's own change from there."""
+        cells = self.cells(position)
+        anchors = np.where(cells < 0, self.feature(position).reference, cells)
+        return self.effects(position)[:, anchors] + self.totals.kept(position, "beyond_cell")
 
     def prominent(self, position: int) -> Positions:
         """The points that may enter a headline: not small levels beside larger ones."""

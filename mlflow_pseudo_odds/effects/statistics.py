@@ -1,11 +1,11 @@
 """Each statistic of one feature on one chunk of rows. Curves have the shape (class, row, cell)."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from mlflow_pseudo_odds.arrays import Floats
+from mlflow_pseudo_odds.arrays import Floats, Mask
 from mlflow_pseudo_odds.data.numeric import NumericFeature
 from mlflow_pseudo_odds.data.rows import Rows
 from mlflow_pseudo_odds.effects.moments import Moments
@@ -21,7 +21,7 @@ class Chunk:
     predictor: Predictor
     rows: Rows
     start: int
-    members: dict[int, NDArray[np.bool_]]
+    members: dict[int, Mask]
     """The rows of each subgroup that has any here."""
 
     @classmethod
@@ -35,75 +35,99 @@ class Chunk:
         return self.start < self.plan.pdp_rows
 
 
+@dataclass(frozen=True)
+class Unchanged:
+    """A chunk's rows as they are, as (class, row)."""
+
+    linear: Floats
+    predicted: Floats
+    observed: Floats | None
+
+
 class FeatureTally:
     """Says in `picks` what it needs scored, then turns the scores into moments."""
 
     def __init__(self, chunk: Chunk, position: int) -> None:
-        self._chunk, self._position, self._totals = chunk, position, Totals()
+        self._chunk = chunk
+        self._position = position
+        self._totals = Totals()
         self._plan = chunk.plan.features[position]
-        self._feature, self._weights = self._plan.feature, chunk.rows.weights
-        if isinstance(self._feature, NumericFeature) and self._plan.windows:
-            self.picks = self._shift(self._feature)
+        self._feature = feature = self._plan.feature
+        self._weights = chunk.rows.weights
+        self._cells = feature.locate(chunk.rows.frame)
+        self._anchors = np.where(self._cells < 0, feature.reference, self._cells)
+        if isinstance(feature, NumericFeature) and self._plan.windows:
+            self.picks = self._shift(feature)
         else:
-            self._cells = self._feature.locate(chunk.rows.frame)
-            nothing = np.zeros((len(chunk.rows), self._feature.cells), bool)
-            self.picks = replace(
-                Picks.none(len(chunk.rows)), wanted=None if chunk.is_pdp else nothing
-            )
+            self._off_cell = np.flatnonzero(self._cells < 0)
+            self.picks = replace(Picks.none(len(chunk.rows)), wanted=self._wanted(0))
 
     def _shift(self, feature: NumericFeature) -> Picks:
         """Move each row down and up the distinct values, and find the steps that it measures."""
-        positions, distinct, windows = (
-            feature.positions(self._chunk.rows.frame),
-            feature.distinct,
-            self._plan.windows,
-        )
-        jump, present = max(round(len(distinct) / 20), 1), np.isfinite(positions)
+        positions = feature.positions(self._chunk.rows.frame)
+        distinct, windows = feature.distinct, self._plan.windows
+        jump = max(round(len(distinct) / 20), 1)
+        present = np.isfinite(positions)
         ranks = np.searchsorted(distinct, positions).clip(max=len(distinct) - 1)
         shifts = (ranks[:, None] + [-jump, jump]).clip(0, len(distinct) - 1)
-        self._cells, self._ranks = feature.nearest(positions), np.where(present, ranks, -1)
-        self._distinct, self._spans = len(distinct), distinct[shifts[:, 1]] - distinct[shifts[:, 0]]
+        self._ranks = np.where(present, ranks, -1)
+        self._distinct = len(distinct)
+        self._spans = distinct[shifts[:, 1]] - distinct[shifts[:, 0]]
+        self._off_cell = np.flatnonzero(self._anchors < feature.points)
         self._windows = {EVERYONE: windows[EVERYONE].hold(positions)}
         for group in self._chunk.members.keys() & windows.keys():
-            self._windows[group] = (
-                windows[group].hold(positions) & self._chunk.members[group][:, None]
-            )
-        if self._chunk.is_pdp:
-            return Picks(feature.cells + shifts)
-        # The other rows need only the ends of their own steps, and their shifts.
-        steps = np.logical_or.reduce(list(self._windows.values()))
-        wanted = np.zeros((len(positions), feature.cells + 2), bool)
-        wanted[:, : feature.points - 1] = steps
-        wanted[:, 1 : feature.points] |= steps
-        wanted[:, -2:] = present[:, None]
+            member = self._chunk.members[group][:, None]
+            self._windows[group] = windows[group].hold(positions) & member
+        if (wanted := self._wanted(2)) is not None:
+            steps = np.logical_or.reduce(list(self._windows.values()))
+            wanted[:, : feature.points - 1] |= steps
+            wanted[:, 1 : feature.points] |= steps
+            wanted[:, -2:] = present[:, None]
         return Picks(feature.cells + shifts, wanted)
 
-    def tally(self, scores: Scores, predicted: Floats, observed: Floats | None) -> Totals:
-        chunk, link, has_steps = self._chunk, self._chunk.predictor.link, bool(self._plan.windows)
-        self._as_they_are(predicted, observed)
-        if not (chunk.is_pdp or has_steps):
-            return self._totals
-        swept = scores.swept(self._position)
-        if chunk.is_pdp:
-            self._partial_dependence(link.response(swept[:, : self._feature.cells]))
-        if not chunk.predictor.scale.has_figures:
-            return self._totals
-        log_odds = link.log_odds(swept)
-        if chunk.is_pdp:
-            self._contrasts(log_odds)
-        if has_steps:
-            self._steps_and_slopes(log_odds)
-        if link.clip is not None:
-            self._less_clipped(replace(link, clip=link.clip / 10).log_odds(swept))
+    def _wanted(self, picks: int) -> Mask | None:
+        """PDP rows need every slot. Others need their own cell, and any steps and shifts."""
+        if self._chunk.is_pdp:
+            return None
+        wanted = np.zeros((len(self._cells), self._feature.cells + picks), bool)
+        wanted[self._off_cell, self._anchors[self._off_cell]] = True
+        return wanted
+
+    def tally(self, scores: Scores, unchanged: Unchanged) -> Totals:
+        chunk, link = self._chunk, self._chunk.predictor.link
+        self._as_they_are(unchanged)
+        beyond_cell = np.zeros_like(unchanged.linear)
+        if chunk.is_pdp or len(self._off_cell):
+            swept = scores.swept(self._position)
+            if chunk.is_pdp:
+                self._partial_dependence(link.response(swept[:, : self._feature.cells]))
+            if chunk.predictor.scale.has_figures:
+                linear, off = link.log_odds(swept), self._off_cell
+                beyond_cell[:, off] = unchanged.linear[:, off] - linear[:, off, self._anchors[off]]
+                self._effects(linear, swept)
+        self._keep("beyond_cell", beyond_cell, chunk.plan.kept_rows)
+        self._keep("cells", self._cells[None].astype(np.int16), chunk.plan.kept_rows)
         return self._totals
 
-    def _as_they_are(self, predicted: Floats, observed: Floats | None) -> None:
-        tally, size = self._totals.every_row, self._feature.cells
-        tally[self._key("rows")] = Moments.by(self._cells, predicted, self._weights, size)
-        if observed is not None:
-            labelled = np.where(np.isnan(observed[0]), -1, self._cells)
-            both = np.concatenate([np.nan_to_num(observed), predicted])
-            tally[self._key("observed")] = Moments.by(labelled, both, self._weights, size)
+    def _effects(self, linear: Floats, swept: Floats) -> None:
+        link = self._chunk.predictor.link
+        if self._chunk.is_pdp:
+            self._contrasts(linear)
+        if self._plan.windows:
+            self._steps_and_slopes(linear)
+        if link.clip is not None and (self._chunk.is_pdp or self._plan.windows):
+            self._less_clipped(replace(link, clip=link.clip / 10).log_odds(swept))
+
+    def _as_they_are(self, unchanged: Unchanged) -> None:
+        tally, size, weights = self._totals.every_row, self._feature.cells, self._weights
+        tally[self._key("rows")] = Moments.by(self._cells, unchanged.predicted, weights, size)
+        if unchanged.observed is not None:
+            labelled = np.where(np.isnan(unchanged.observed[0]), -1, self._cells)
+            observed = np.nan_to_num(unchanged.observed)
+            both = np.concatenate([observed, unchanged.predicted])
+            tally[self._key("observed")] = Moments.by(labelled, both, weights, size)
+            # The error of a weighted mean depends on the squares of the weights.
+            tally[self._key("observed_error")] = Moments.by(labelled, observed, weights**2, size)
 
     def _partial_dependence(self, response: Floats) -> None:
         tally = self._totals.pdp_rows
@@ -147,12 +171,8 @@ class FeatureTally:
             moments = Moments.of(self._centred(log_odds), self._weights)
             self._totals.pdp_rows[self._key("less_clipped_contrasts")] = moments
 
-    def _keep(self, name: str, curves: Floats, rows: int) -> None:
-        """Keep those of the job's first so many rows that are in this chunk."""
-        if self._chunk.start <= rows:
-            self._totals.first_rows[self._key(name)] = [
-                curves[:, : rows - self._chunk.start].copy()
-            ]
+    def _keep(self, name: str, values: Any, most: int) -> None:
+        self._totals.keep(self._key(name), values, self._chunk.start, most)
 
     def _centred(self, curves: Floats) -> Floats:
         return curves[..., : self._feature.cells] - curves[..., self._feature.reference, None]

@@ -1,7 +1,7 @@
 """What the accumulate phase leaves: moments by feature and statistic, and a few single rows."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,9 @@ class Key(NamedTuple):
     group: int = EVERYONE
 
 
-ALL_ROWS, GROUP_SIZES = Key(-1, "rows"), Key(-1, "groups")  # of no one feature
+NO_FEATURE = -1
+ALL_ROWS = Key(NO_FEATURE, "rows")
+GROUP_SIZES = Key(NO_FEATURE, "groups")
 
 
 @dataclass
@@ -24,16 +26,18 @@ class Totals:
     every_row: dict[Key, Moments] = field(default_factory=dict)
     pdp_rows: dict[Key, Moments] = field(default_factory=dict)
     first_rows: dict[Key, list[Floats]] = field(default_factory=dict)
-    """What is kept of single rows, as (class, row, cell) for each chunk."""
-    log_odds: list[Floats] = field(default_factory=list)
-    """Of the unchanged PDP rows, as (class, row) for each chunk."""
+    """What is kept of single rows, as (class, row, ...) for each chunk."""
 
     def add(self, other: "Totals") -> None:
         for own, new in ((self.every_row, other.every_row), (self.pdp_rows, other.pdp_rows)):
             own.update({key: own[key] + more if key in own else more for key, more in new.items()})
         for key, kept in other.first_rows.items():
             self.first_rows.setdefault(key, []).extend(kept)
-        self.log_odds.extend(other.log_odds)
+
+    def keep(self, key: Key, values: Any, start: int, most: int) -> None:
+        """Of a chunk that begins at row `start`, keep those among the job's first `most` rows."""
+        if start <= most:
+            self.first_rows[key] = [values[:, : most - start].copy()]
 
     def get(self, feature: int, statistic: str, group: int = EVERYONE) -> Moments | None:
         key = Key(feature, statistic, group)
@@ -42,5 +46,6 @@ class Totals:
     def __getitem__(self, key: tuple[int, str]) -> Moments:
         return self.every_row.get(Key(*key)) or self.pdp_rows[Key(*key)]
 
-    def kept(self, feature: int, statistic: str) -> Floats:
-        return np.concatenate(self.first_rows[Key(feature, statistic)], axis=1)
+    def kept(self, feature: int, statistic: str) -> Any:
+        parts = self.first_rows[Key(feature, statistic)]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)

@@ -18,6 +18,8 @@ from mlflow_pseudo_odds.options import Options, limits
 
 WINDOW_SHARE = 0.1
 WATCHED_ROWS = 2_000
+KEPT_ROWS = 200_000
+KEPT_VALUES = 20_000_000
 EVERYONE = -1  # in place of a group's cell
 
 
@@ -59,11 +61,18 @@ class Plan:
     groups: LevelFeature | None
     pdp_rows: int
     ice_lines: int
+    kept_rows: int
+    """So many rows keep their own place on each curve, for the statistics that need them all."""
 
     @property
     def sweeps(self) -> list[Sweep]:
         return [
-            Sweep(each.feature.values, each.feature.cells, picked=2 if each.windows else 0)
+            Sweep(
+                each.feature.values,
+                each.feature.cells,
+                2 if each.windows else 0,
+                each.feature.derived,
+            )
             for each in self.features
         ]
 
@@ -108,10 +117,11 @@ def make_plan(
             feature, weights / weights.sum(), windows, watched, monotone.get(feature.name)
         )
 
+    kept = min(len(rows), KEPT_ROWS, max(KEPT_VALUES // (len(features) * classes), WATCHED_ROWS))
     taken = set(predictor.layout.columns)
     own = [feature for feature in features if not taken.isdisjoint(feature.columns)]
     others = [feature for feature in features if taken.isdisjoint(feature.columns)]
-    return Plan(list(map(plan_feature, own + others)), len(own), groups, pdp_rows, ice_lines)
+    return Plan(list(map(plan_feature, own + others)), len(own), groups, pdp_rows, ice_lines, kept)
 
 
 def _windows(feature: NumericFeature, positions: Floats, weights: Floats) -> Windows:

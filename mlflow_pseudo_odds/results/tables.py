@@ -5,6 +5,7 @@ from typing import Any
 from mlflow_pseudo_odds.results.curve import Curve
 from mlflow_pseudo_odds.results.result import Result
 from mlflow_pseudo_odds.results.slugs import slugs
+from mlflow_pseudo_odds.results.summary import SummaryRow
 from mlflow_pseudo_odds.scales import Scale
 
 MISSING = "(missing)"
@@ -66,7 +67,6 @@ def table_rows(result: Result) -> list[dict[str, Any]]:
 
 def metrics(result: Result) -> dict[str, float]:
     summary, provenance = result.summary, result.summary.provenance
-    class_slugs = slugs([str(label) for label in provenance.classes], longest=50)
     figures: dict[str, Any] = {
         "rows": provenance.rows,
         "explained_share": summary.explained_share,
@@ -77,14 +77,22 @@ def metrics(result: Result) -> dict[str, float]:
         "policy_violations": summary.policy and len(summary.policy.breaches),
     }
     for row in summary.features:
-        suffix = f".{class_slugs[str(row.target_class)]}" if provenance.task == "multiclass" else ""
-        for name in _METRICS:
-            figures[f"{result.scale.key(name)}/{row.slug}{suffix}"] = getattr(row, name)
+        ending = row_key(result, row)
+        figures |= {f"{result.scale.key(name)}/{ending}": getattr(row, name) for name in _METRICS}
     return {
         f"{result.prefix}/{key}": float(value)
         for key, value in figures.items()
         if value is not None
     }
+
+
+def row_key(result: Result, row: SummaryRow) -> str:
+    """How the keys of a row's metrics end: its slug, and with many classes the class's."""
+    provenance = result.summary.provenance
+    if provenance.task != "multiclass":
+        return row.slug
+    class_slugs = slugs([str(label) for label in provenance.classes], longest=50)
+    return f"{row.slug}.{class_slugs[str(row.target_class)]}"
 
 
 def _unproven(result: Result) -> int | None:
