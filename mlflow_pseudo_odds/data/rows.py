@@ -6,17 +6,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from mlflow_pseudo_odds.arrays import Floats
 from mlflow_pseudo_odds.data.shuffle import shuffled
 from mlflow_pseudo_odds.data.table import Table
 from mlflow_pseudo_odds.errors import PseudoOddsError
+from mlflow_pseudo_odds.options import Options
 
 
 @dataclass(frozen=True)
 class Rows:
     frame: pd.DataFrame
-    weights: NDArray[np.float64]
+    weights: Floats
     targets: pd.Series | None
 
     def __len__(self) -> int:
@@ -41,10 +42,17 @@ def _fingerprint(column: pd.Series) -> int:
     return int(hashes[codes].sum())
 
 
-def weighted_rows(table: Table, columns: list[str], y: Any, sample_weights: Any) -> Rows:
-    """The table's rows that have any weight. `y` and `sample_weights` may name columns."""
+def side_columns(y: Any, options: Options) -> list[str]:
+    """The columns that are named as lying beside the model's inputs."""
+    return [name for name in (y, options.sample_weights) if isinstance(name, str)]
+
+
+def weighted_rows(table: Table, columns: list[str], y: Any, options: Options) -> Rows:
+    """The table's rows that have any weight. `y` and the options may name columns."""
+    if not isinstance(options, Options):  # TEMPORARY: until every caller passes the options
+        options = Options(sample_weights=options)
     targets = _beside(table, y, "target")
-    given = _beside(table, sample_weights, "sample_weights")
+    given = _beside(table, options.sample_weights, "sample_weights")
     if given is None:
         return Rows(table.frame[columns], np.ones(len(table.frame)), targets)
     weights = pd.to_numeric(given, errors="coerce").to_numpy(float, na_value=np.nan)
@@ -61,7 +69,7 @@ def draw(rows: Rows, table: Table, max_rows: int | None, seed: int) -> Rows:
     if not len(rows):
         raise PseudoOddsError("Every row has a weight of 0. Check sample_weights.")
     if table.drawn_from is not None:
-        return rows[:max_rows]
+        return rows[: len(rows) - table.extra_rows][:max_rows]
     return rows[shuffled(len(rows), max_rows, seed)]
 
 
@@ -79,4 +87,4 @@ def _beside(table: Table, given: Any, role: str) -> pd.Series | None:
             f"The {role} must have one value for each of the {len(table.frame):,} rows, "
             f"but has the shape {values.shape}."
         )
-    return pd.Series(values).reset_index(drop=True)
+    return pd.Series(values).set_axis(table.frame.index)

@@ -11,14 +11,22 @@ from scipy import sparse
 
 from mlflow_pseudo_odds.errors import PseudoOddsError, listing, unknown
 
+SPARSE_CELLS = 200_000_000
+
 
 @dataclass(frozen=True)
 class Table:
     frame: pd.DataFrame
+    """It keeps the user's index, which a model may read. Everything else goes by position."""
     name: str | None = None
     drawn_from: int | None = None
     """Set when `frame` is already a shuffled draw from a larger table, to that table's length."""
+    extra_rows: int = 0
+    """So many last rows are no part of the draw: they hold the larger table's extremes, levels
+    and gaps."""
     was_array: bool = False
+    sparse: Any = None
+    """The sparse matrix that `frame` spells out."""
     labels: dict[str, Hashable] = field(default_factory=dict)
     """The original column labels, such as integers, by their names as text."""
     spark: Any = None
@@ -44,7 +52,7 @@ def as_table(data: Any) -> Table:
         lack = "columns" if len(table.frame) else "rows"
         raise PseudoOddsError(f"The data has no {lack}. Pass the rows to explain the model on.")
     frame = table.frame.copy(deep=False)
-    frame.columns, frame.index = pd.Index(names), pd.RangeIndex(len(frame))
+    frame.columns = pd.Index(names)
     return replace(table, frame=frame, labels=dict(zip(names, table.frame.columns, strict=True)))
 
 
@@ -53,17 +61,23 @@ def _wrap(data: Any) -> Table:
         return Table(data)
     if hasattr(data, "to_pandas"):  # Polars and Arrow
         return Table(data.to_pandas())
-    if sparse.issparse(data):
-        raise PseudoOddsError("The data is a sparse matrix. Pass `X.toarray()` or a DataFrame.")
     if (
         isinstance(data, list)
         and len({np.shape(row) for row in data}) == 1
         and np.ndim(data[0]) == 1
     ):
         data = pd.DataFrame(data).to_numpy()  # keeps numbers beside text as numbers
-    if not isinstance(data, np.ndarray) or data.ndim != 2:
+    if not (isinstance(data, np.ndarray) or sparse.issparse(data)) or data.ndim != 2:
         raise PseudoOddsError(
             f"The data must be a DataFrame or a two-dimensional array, not {type(data).__name__}."
         )
     names = [f"x{position}" for position in range(data.shape[1])]
-    return Table(pd.DataFrame(data, columns=names), was_array=True)
+    if not sparse.issparse(data):
+        return Table(pd.DataFrame(data, columns=names), was_array=True)
+    if data.shape[0] * data.shape[1] > SPARSE_CELLS:
+        raise PseudoOddsError(
+            f"The sparse matrix has over {SPARSE_CELLS:,} cells, counting its zeros. Pass a random "
+            f"draw of at most {SPARSE_CELLS // data.shape[1]:,} rows."
+        )
+    frame = pd.DataFrame(data.toarray(), columns=names, copy=False)
+    return Table(frame, was_array=True, sparse=data.tocsr())

@@ -3,11 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from mlflow_pseudo_odds.arrays import Floats
 from mlflow_pseudo_odds.models.adapters.base import OutputScale
-
-Floats = NDArray[np.float64]
 
 NUDGE = 1e-6  # for a 0 or 1 from a model that gave none on the unchanged rows
 
@@ -22,6 +20,8 @@ class Link:
     scale: OutputScale
     explained: tuple[int, ...] = (1,)
     clip: float | None = None
+    one_against_all: bool = False
+    """Each output is one class's against the rest, whatever the other outputs are."""
 
     def response(self, scores: Floats) -> Floats:
         """What PDP and ICE show: the probability, the share of a label, or the value."""
@@ -40,6 +40,8 @@ class Link:
             return np.moveaxis(scores, -1, 0)
         if self.scale == "log_odds" and scores.shape[-1] == 1:
             return np.moveaxis(scores if self.explained == (1,) else -scores, -1, 0)
+        if self.scale == "log_odds" and self.one_against_all:
+            return self._own(scores)
         if self.scale == "log_odds":
             shares = np.exp(np.maximum(scores - scores.max(axis=-1, keepdims=True), -700))
             return np.log(self._own(shares) / self._rest(shares))
@@ -56,6 +58,8 @@ class Link:
 
     def _rest(self, shares: Floats) -> Floats:
         """Adding up the other classes keeps the precision that `1 - p` loses near 1."""
+        if self.one_against_all:
+            return 1 - self._own(shares)
         shares = np.moveaxis(shares, -1, 0)
         if len(shares) == 1:
             return 1 - shares if self.explained == (1,) else shares

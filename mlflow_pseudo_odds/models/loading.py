@@ -23,6 +23,7 @@ class Model:
     name: str
     flavor: str
     model_id: str | None = None
+    prediction_column: str | None = None
 
     def takes(self, params: dict[str, Any]) -> bool:
         if not _is_pyfunc(self.loaded):
@@ -31,11 +32,12 @@ class Model:
 
     def adapter(self, params: dict[str, Any]) -> Adapter:
         try:
-            return (pyfunc if _is_pyfunc(self.loaded) else adapt)(self.loaded, params)
+            adapter = (pyfunc if _is_pyfunc(self.loaded) else adapt)(self.loaded, params)
         except PseudoOddsError:
             raise
         except (AttributeError, ValueError) as error:
             raise PseudoOddsError(f"Cannot read the model. Is it fitted? {gist(error)}") from error
+        return replace(adapter, prediction_column=self.prediction_column)
 
 
 @contextmanager

@@ -8,15 +8,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mlflow_pseudo_odds.errors import PseudoOddsError, gist
+from mlflow_pseudo_odds.arrays import Floats
+from mlflow_pseudo_odds.errors import PseudoOddsError, gist, listing
 from mlflow_pseudo_odds.models.adapters.base import OutputScale
-from mlflow_pseudo_odds.models.inputs import Layout
-from mlflow_pseudo_odds.models.link import Floats, Link
+from mlflow_pseudo_odds.models.layout import Layout
+from mlflow_pseudo_odds.models.link import Link
 from mlflow_pseudo_odds.models.outputs.classes import class_codes
-from mlflow_pseudo_odds.models.outputs.columns import Parts
+from mlflow_pseudo_odds.models.outputs.columns import Columns, Parts
 from mlflow_pseudo_odds.results.record import Value
 from mlflow_pseudo_odds.results.summary import Task
 from mlflow_pseudo_odds.scales import Scale
+
+ROUNDING = 2e-5  # how far from 0 or 1 a single-precision sum of many votes may end
+
+
+class ModelFailure(PseudoOddsError):
+    """The model raised an error on some rows, or gave them no proper answer."""
 
 
 @contextmanager
@@ -26,10 +33,41 @@ def running_the_model() -> Iterator[None]:
     except PseudoOddsError:
         raise
     except Exception as error:
-        raise PseudoOddsError(
+        raise ModelFailure(
             f"The model failed on the data. Check that the columns and their types are those it "
             f"was trained on. {gist(error)}"
         ) from error
+
+
+@contextmanager
+def naming_gaps(
+    predict: Callable[[Any], Any], layout: Layout, frame: pd.DataFrame
+) -> Iterator[None]:
+    """Where a model fails on these rows for their missing values, say in which columns."""
+
+    def can_score(rows: pd.DataFrame) -> bool:
+        try:
+            answers = Columns().of(predict(layout.present(layout.cast(rows).copy())))
+        except Exception:
+            return False
+        return all(len(c) == len(rows) and not np.any(pd.isna(c)) for c in answers.values())
+
+    try:
+        yield
+    except ModelFailure as error:
+        gaps = frame[layout.columns].isna().to_numpy()
+        # For each column, a row with a gap in it, and one without.
+        rows = frame.take(np.union1d(gaps.argmax(axis=0), gaps.argmin(axis=0)))
+        rows = rows[layout.columns].reset_index(drop=True)
+        filled = rows.ffill().bfill()
+        names = rows.columns[gaps.any(axis=0)] if gaps.any() and can_score(filled) else []
+        if names := [n for n in names if not can_score(filled.assign(**{n: rows[n]}))]:
+            cause = gist(error.__cause__) if error.__cause__ else "It returned NaN for them."
+            raise ModelFailure(
+                f"The model failed on the data where {listing(names)} is missing. Fill those "
+                f"cells as was done for training, or remove the rows. {cause}"
+            ) from error
+        raise
 
 
 @dataclass(frozen=True)
@@ -56,18 +94,20 @@ class Reader:
         else:
             scores = np.column_stack(columns).astype(float, copy=False)
         check_finite(scores)
-        if self.scale == "probability" and (scores.min() < -1e-6 or scores.max() > 1 + 1e-6):
+        if self.scale != "probability" or (scores.min() >= 0 and scores.max() <= 1):
+            return scores
+        if scores.min() < -ROUNDING or scores.max() > 1 + ROUNDING:
             raise PseudoOddsError(
                 "The model's output is not always between 0 and 1, so it is no probability. Say "
                 'what it is with output_scale="log_odds" or output_scale="value".'
             )
-        return scores
+        return scores.clip(0, 1)
 
 
 def check_length(columns: list[Any], rows: int) -> None:
     for column in columns:
         if np.shape(column)[:1] != (rows,):
-            raise PseudoOddsError(
+            raise ModelFailure(
                 f"The model returned {np.size(column):,} rows for {rows:,}. It must answer each "
                 "row once, in order."
             )
@@ -75,7 +115,7 @@ def check_length(columns: list[Any], rows: int) -> None:
 
 def check_finite(scores: Floats) -> None:
     if not abs(scores).max(initial=0) < 1e100:  # beyond that, squares overflow
-        raise PseudoOddsError(
+        raise ModelFailure(
             "The model returned NaN or infinity for some rows. Make it handle every value in the "
             "data, missing ones included, or remove those rows."
         )
@@ -94,10 +134,22 @@ class Predictor:
     tolerance: float
     """Scores this close are the same, given the precision that the model works in."""
     estimator: Any
+    reads_index: bool = False
+    """Rows with the same values may get different answers, by their labels."""
+    predicts_target: bool = True
+    """False for a score, rank, hazard or other output that is not on the target's scale."""
 
     def scores(self, frame: pd.DataFrame) -> Floats:
         """Score rows that are already cast, and that nobody else holds."""
-        return self.reader.call(self.predict, self.layout.present(frame))
+        with naming_gaps(self.predict, self.layout, frame):
+            if self.layout.index != "distinct" or frame.index.is_unique:
+                return self.reader.call(self.predict, self.layout.present(frame))
+        labels = pd.factorize(frame.index)[0]
+        turn = pd.Series(labels).groupby(labels).cumcount().to_numpy()
+        order = np.argsort(turn, kind="stable")
+        batches = np.split(order, np.cumsum(np.bincount(turn))[:-1])
+        scores = np.concatenate([self.scores(frame.take(batch)) for batch in batches])
+        return scores[np.argsort(order)]
 
     @property
     def has_odds(self) -> bool:

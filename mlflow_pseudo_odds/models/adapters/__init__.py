@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from mlflow_pseudo_odds.errors import PseudoOddsError
-from mlflow_pseudo_odds.models.adapters import boosters, estimators, networks, statistical
+from mlflow_pseudo_odds.models.adapters import boosters, estimators, networks, spark, statistical
 from mlflow_pseudo_odds.models.adapters.base import Adapter
 from mlflow_pseudo_odds.models.pipelines import library
 
@@ -25,7 +25,7 @@ def adapt(model: Any, params: dict[str, Any]) -> Adapter:
     if source == "statsmodels":
         return statistical.statsmodels(model)
     if source == "pyspark":
-        return statistical.spark_ml(model)
+        return spark.spark_ml(model)
     if source == "onnxruntime":
         return networks.onnx(model)
     if networks.is_torch(model):

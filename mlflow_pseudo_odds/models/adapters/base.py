@@ -20,9 +20,20 @@ class Adapter:
     """May give log-odds. It is used only where it reproduces the probabilities."""
     column_per_target: bool = False
     """Several output columns would be separate targets, not the classes of one."""
+    one_against_all: bool = False
+    """Each column is one class's against the rest, so that they need not sum to 1."""
+    predicts_target: bool = True
+    """False for a rank, say, which is not on the target's scale."""
+    finds_outliers: bool = False
+    prediction_column: str | None = None
+    """The output column that `mlflow.evaluate` was told of, which may be a mere label."""
     voters: int | None = None
     is_remote: bool = False
     """Each call goes to a server or a cluster, and costs much however few its rows."""
     inputs: Inputs = field(default_factory=Inputs)
     estimator: Any = None
     """The object that fast engines may look into. None where the model has code of its own."""
+    registered: "Adapter | None" = None
+    """The pyfunc that this model was taken out of, which has the last word."""
+    labels: Callable[[Any], Any] | None = None
+    """A classifier's own labels, which a threshold may part from its likeliest class."""

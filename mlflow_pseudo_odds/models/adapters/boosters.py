@@ -1,75 +1,95 @@
 """XGBoost, LightGBM and CatBoost: their estimators and their boosters."""
 
+import inspect
 import json
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from mlflow_pseudo_odds.errors import PseudoOddsError, listing
+from mlflow_pseudo_odds.errors import PseudoOddsError, listing, unknown
 from mlflow_pseudo_odds.models.adapters.base import Adapter
 from mlflow_pseudo_odds.models.adapters.estimators import plain
-from mlflow_pseudo_odds.models.inputs import Inputs, Levels
+from mlflow_pseudo_odds.models.inputs import Inputs, by_position
+from mlflow_pseudo_odds.models.layout import Levels
 
 _XGBOOST_PROBABILITIES = ("binary:logistic", "reg:logistic", "multi:softprob")
 _XGBOOST_MARGINS = ("binary:logitraw", "multi:softmax")  # `predict` gives no probabilities
 _LIGHTGBM_PROBABILITIES = ("binary", "multiclass", "multiclassova", "cross_entropy")
+_LIGHTGBM_RANKS = ("lambdarank", "rank_xendcg")
+_CATBOOST_RANKS = ("Yeti", "PairLogit", "Query", "Lambda", "Stochastic", "GroupQuantile")
+
+
+def xgboost_params(model: Any) -> list[str]:
+    return list(inspect.signature(model.predict).parameters)[1:]
 
 
 def xgboost(model: Any, params: dict[str, Any]) -> Adapter:
     import xgboost as xgb
 
+    for key in params.keys() - xgboost_params(model) if params else ():
+        raise unknown("XGBoost parameter in predict_params", key, xgboost_params(model))
     is_booster, is_classifier = isinstance(model, xgb.Booster), isinstance(model, xgb.XGBClassifier)
     booster, name = model if is_booster else model.get_booster(), type(model).__name__
     objective = json.loads(booster.save_config())["learner"]["objective"]["name"]
-    # The other parameters only choose the form of the output.
-    trees: dict[str, Any] = {key: tuple(params[key]) for key in params.keys() & {"iteration_range"}}
+    # All of them are off by default, but for a check that changes no answer.
+    given = {k: v for k, v in params.items() if np.any(v) and k != "validate_features"}
+    trees: dict[str, Any] = {key: tuple(given[key]) for key in given.keys() & {"iteration_range"}}
 
     def predict(rows: Any, **form: Any) -> Any:
         rows = xgb.DMatrix(rows, enable_categorical=True) if is_booster else rows
-        return model.predict(rows, **trees, **form)
+        return model.predict(rows, **trees | form)
 
     margin = partial(predict, output_margin=True)
     adapter = partial(
         Adapter,
         classes=model.classes_.tolist() if is_classifier else None,
         column_per_target=objective == "binary:logitraw",
-        inputs=_xgboost_inputs(booster),
+        predicts_target=not objective.startswith("rank:"),
+        inputs=_xgboost_inputs(booster, getattr(model, "missing", None)),
         estimator=None if trees else model,
     )
-    if objective in _XGBOOST_MARGINS:
-        return adapter(margin, f"the margin of {name} ({objective})", "log_odds")
-    if objective == "binary:hinge":
+    gives_probabilities = is_classifier or (is_booster and objective in _XGBOOST_PROBABILITIES)
+    if others := sorted(given.keys() - {"iteration_range", "output_margin"}):
+        source = f"{name}.predict with {listing(others)}"
+        return adapter(partial(predict, **given | trees), source, classes=None, estimator=None)
+    if objective == "binary:hinge" and "output_margin" not in given:
         return adapter(predict, f"{name}.predict ({objective})", "label")
+    if objective in _XGBOOST_MARGINS or "output_margin" in given:
+        source = f"the margin of {name} ({objective})"
+        if objective in _XGBOOST_MARGINS or (gives_probabilities and objective != "binary:hinge"):
+            return adapter(margin, source, "log_odds")
+        return adapter(margin, source, "value", predicts_target=objective == "reg:squarederror")
     if is_classifier:
-        return adapter(
-            partial(model.predict_proba, **trees),
-            f"{name}.predict_proba",
-            "probability",
-            margin=margin,
-        )
-    if is_booster and objective in _XGBOOST_PROBABILITIES:
+        probabilities = partial(model.predict_proba, **trees)
+        return adapter(probabilities, f"{name}.predict_proba", "probability", margin=margin)
+    if gives_probabilities:
         return adapter(predict, f"{name}.predict ({objective})", "probability", margin=margin)
     return adapter(predict, f"{name}.predict ({objective})", "value")
 
 
-def _xgboost_inputs(booster: Any) -> Inputs:
-    names, types = booster.feature_names, booster.feature_types or []
-    if "c" not in types:
-        return Inputs(names, booster.num_features(), numbers=None)
-    if names is None:
-        return Inputs(width=booster.num_features())
-    numbers = {name for name, kind in zip(names, types, strict=True) if kind != "c"}
-    return Inputs(names, numbers=numbers, categories=partial(_xgboost_categories, booster))
+def _xgboost_inputs(booster: Any, missing: float | None) -> Inputs:
+    names, width = booster.feature_names, booster.num_features()
+    keys = names or by_position(width)
+    coded = {k for k, kind in zip(keys, booster.feature_types or [], strict=False) if kind == "c"}
+    stored = booster.get_categories(export_to_arrow=True).to_arrow() if coded and names else None
+    levels = {name: values.to_pylist() for name, values in stored or [] if values is not None}
+    return Inputs(
+        names,
+        width,
+        absent_is_missing=True,
+        numeric=frozenset(keys) - coded,
+        coded=frozenset(coded),
+        known_levels=levels,
+        missing={} if missing is None or np.isnan(missing) else dict.fromkeys(keys, missing),
+        categories=partial(_xgboost_categories, coded, levels) if coded and names else None,
+    )
 
 
-def _xgboost_categories(booster: Any, frame: pd.DataFrame) -> Levels:
-    stored = dict(booster.get_categories(export_to_arrow=True).to_arrow() or [])
-    levels = {name: values.to_pylist() for name, values in stored.items() if values is not None}
-    types = zip(booster.feature_names, booster.feature_types, strict=True)
-    text = [n for n, kind in types if kind == "c" and n not in levels and _is_text(frame[n])]
-    if text:
+def _xgboost_categories(coded: set[str], levels: Levels, frame: pd.DataFrame) -> Levels:
+    if text := [name for name in sorted(coded - levels.keys()) if _is_text(frame[name])]:
         raise PseudoOddsError(
             f"This booster does not record the levels of {listing(text)}, as before XGBoost 3.1. "
             "Pass them as category columns with the training levels, in the training order."
@@ -81,34 +101,52 @@ def lightgbm(model: Any) -> Adapter:
     import lightgbm as lgb
 
     booster = model if isinstance(model, lgb.Booster) else model.booster_
-    names = booster.feature_name()
-    named = names != [f"Column_{position}" for position in range(len(names))]
-    inputs = Inputs(
-        names=names if named else None,
-        width=len(names),
-        spaces_as_underscores=True,
-        categories=partial(_lightgbm_categories, booster) if booster.pandas_categorical else None,
-    )
-    margin = partial(model.predict, raw_score=True)
-    if booster is not model:
-        adapter = replace(plain(model), inputs=inputs)
-        if callable(model.objective) and adapter.classes:  # `predict_proba` is then the raw score
-            return replace(adapter, predict=margin, source="LightGBM's raw score", scale=None)
-        return replace(adapter, margin=margin) if adapter.scale == "probability" else adapter
     header = booster.model_to_string(num_iteration=1).partition("\nobjective=")[2]
     objective = header.split()[0] if header else "custom"
-    adapter = Adapter(
-        model.predict, f"Booster.predict ({objective})", inputs=inputs, estimator=model
+    margin = partial(model.predict, raw_score=True)
+    if booster is not model:
+        adapter = plain(model)
+        scale = adapter.scale or "value"  # a ranker is neither classifier nor regressor
+    else:
+        adapter = Adapter(model.predict, f"Booster.predict ({objective})", estimator=model)
+        scale = "probability" if objective in _LIGHTGBM_PROBABILITIES else "value"
+    adapter = replace(
+        adapter,
+        inputs=_lightgbm_inputs(booster),
+        one_against_all=objective == "multiclassova",
+        predicts_target=objective not in _LIGHTGBM_RANKS,
     )
-    if objective in _LIGHTGBM_PROBABILITIES:
-        return replace(adapter, scale="probability", margin=margin)
-    return adapter if objective == "custom" else replace(adapter, scale="value")
+    if objective == "custom" and (adapter.classes or booster is model):  # it gives the raw score
+        return replace(adapter, predict=margin, source="LightGBM's raw score", scale=None)
+    return replace(adapter, scale=scale, margin=margin if scale == "probability" else None)
+
+
+def _lightgbm_inputs(booster: Any) -> Inputs:
+    names = booster.feature_name()
+    is_named = names != [f"Column_{position}" for position in range(len(names))]
+    keys = names if is_named else by_position(len(names))
+    coded = [keys[position] for position in sorted(_declared_categories(booster))]
+    stored = booster.pandas_categorical or []
+    return Inputs(
+        names=names if is_named else None,
+        width=len(names),
+        spaces_as_underscores=True,
+        # An ordered category is not declared, and then it is not known which column it is.
+        numeric=frozenset(keys).difference(coded) if len(stored) <= len(coded) else frozenset(),
+        coded=frozenset(coded),
+        known_levels=dict(zip(coded, stored, strict=True)) if len(stored) == len(coded) else {},
+        categories=partial(_lightgbm_categories, booster) if stored else None,
+    )
+
+
+def _declared_categories(booster: Any) -> set[int]:
+    declared = booster.params.get("categorical_column") or booster.params.get("categorical_feature")
+    return {int(position) for position in declared or [] if str(position).isdigit()}
 
 
 def _lightgbm_categories(booster: Any, frame: pd.DataFrame) -> Levels:
     """LightGBM keeps its category columns' levels in order, but not which columns they are."""
-    declared = booster.params.get("categorical_column") or booster.params.get("categorical_feature")
-    positions = {int(p) for p in declared or [] if str(p).isdigit()}
+    positions = _declared_categories(booster)
     labelled = [name for name, column in frame.items() if column.dtype.kind == "O"]
     either = [name for p, name in enumerate(frame.columns) if p in positions or name in labelled]
     for names in (labelled, either):
@@ -125,18 +163,29 @@ def _is_text(column: pd.Series) -> bool:
 
 
 def catboost(model: Any) -> Adapter:
-    names = model.feature_names_
-    named = names != [str(position) for position in range(len(names))]
-    inputs = Inputs(names=names if named else None, width=len(names))
+    names, loss = model.feature_names_, model.get_all_params()["loss_function"].partition(":")[0]
+    is_named = names != [str(position) for position in range(len(names))]
+    keys = names if is_named else by_position(len(names))
+    coded = frozenset(keys[position] for position in model.get_cat_feature_indices())
+    others = model.get_text_feature_indices() + model.get_embedding_feature_indices()
+    inputs = Inputs(
+        names=names if is_named else None,
+        width=len(names),
+        numeric=frozenset(keys) - coded - {keys[position] for position in others},
+        coded=coded,
+    )
     source = f"{type(model).__name__}.predict"
-    if not len(model.classes_) and model.get_all_params()["loss_function"] != "CrossEntropy":
-        return Adapter(model.predict, source, "value", inputs=inputs, estimator=model)
-    return Adapter(
-        partial(model.predict, prediction_type="Probability"),
-        f"{source} (probabilities)",
-        "probability",
+    adapter = Adapter(model.predict, source, "value", inputs=inputs, estimator=model)
+    if loss.startswith(_CATBOOST_RANKS) or type(model).__name__ == "CatBoostRanker":
+        return replace(adapter, predicts_target=False)
+    if not len(model.classes_) and loss != "CrossEntropy":
+        return adapter
+    return replace(
+        adapter,
+        predict=partial(model.predict, prediction_type="Probability"),
+        source=f"{source} (probabilities)",
+        scale="probability",
         classes=list(model.classes_.tolist()) or None,
         margin=partial(model.predict, prediction_type="RawFormulaVal"),
-        inputs=inputs,
-        estimator=model,
+        one_against_all=loss == "MultiClassOneVsAll",
     )

@@ -7,17 +7,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mlflow_pseudo_odds.models.adapters.base import Adapter
-from mlflow_pseudo_odds.models.inputs import Inputs, Levels
+from mlflow_pseudo_odds.models.adapters.base import Adapter, OutputScale
+from mlflow_pseudo_odds.models.inputs import Inputs
+from mlflow_pseudo_odds.models.layout import Levels
 from mlflow_pseudo_odds.models.pipelines import (
     Column,
     Trace,
     columns_taken,
+    members,
     prepared,
     sklearn_name,
     split,
 )
 
+_SCALES: dict[str | None, OutputScale] = {"regressor": "value", "classifier": "label"}
+_HOLDS = ("estimator", "base_estimator", "regressor")  # a wrapper's parameters
 _VOTERS = {
     "ExtraTreesClassifier": "n_estimators",
     "KNeighborsClassifier": "n_neighbors",
@@ -27,13 +31,11 @@ _VOTERS = {
 
 def estimator(model: Any, adapt: Callable[[Any, dict[str, Any]], Adapter]) -> Adapter:
     steps, final = split(model)
-    if sklearn_name(model) == "CalibratedClassifierCV" and hasattr(
-        model, "calibrated_classifiers_"
-    ):
-        inputs = adapt(model.calibrated_classifiers_[0].estimator, {}).inputs
-        return replace(plain(model), inputs=inputs) if inputs.names else plain(model)
     if final is model:
-        return plain(model)
+        adapter = plain(model)
+        own_rows = not hasattr(model, "estimators_features_")  # bagging shuffles the columns
+        held = [adapt(member, {}).inputs for member in members(model) if own_rows]
+        return replace(adapter, inputs=_wrapper_inputs(model, adapter.inputs, held))
     inner = adapt(final, {})
     if not steps:
         return inner
@@ -55,13 +57,14 @@ def plain(model: Any) -> Adapter:
         getattr(model, "predict", None) or model.predict_proba,
         f"{type(model).__name__}.predict" if hasattr(model, "fit") else "the model's output",
         classes=None if classes is None else [np.asarray(each).tolist() for each in classes],
-        inputs=fitted_inputs(model),
+        inputs=_own_inputs(model),
         estimator=model,
     )
     if not hasattr(model, "predict_proba"):
         kind = _estimator_type(model)
-        scale: Any = "value" if kind == "regressor" else "label" if kind == "classifier" else None
-        return replace(adapter, scale=scale)
+        if kind == "outlier_detector":
+            return replace(adapter, scale="label", classes=[-1, 1], finds_outliers=True)
+        return replace(adapter, scale=_SCALES.get(kind), predicts_target=kind != "clusterer")
     return replace(
         adapter,
         predict=model.predict_proba,
@@ -73,12 +76,19 @@ def plain(model: Any) -> Adapter:
     )
 
 
-def fitted_inputs(model: Any) -> Inputs:
+def _own_inputs(model: Any) -> Inputs:
+    inputs = _fitted_inputs(model)
+    if (encoder := getattr(model, "_preprocessor", None)) is not None:  # histogram boosting's
+        return inputs.learning(_pipeline_inputs([encoder], Inputs()), {k: k for k in inputs.keys})
+    takes_anything = sklearn_name(model) is None or type(model).__module__ == "sklearn.dummy"
+    if takes_anything or any(key.startswith(_HOLDS) for key in model.get_params(deep=False)):
+        return inputs
+    return replace(inputs, numeric=frozenset(inputs.keys))
+
+
+def _fitted_inputs(model: Any) -> Inputs:
     names = getattr(model, "feature_names_in_", None)
     width = getattr(model, "n_features_in_", None)
-    if names is not None and (own_encoder := getattr(model, "_preprocessor", None)) is not None:
-        known = _pipeline_inputs([own_encoder], Inputs()).known_levels  # histogram boosting's
-        return Inputs([str(name) for name in names], known_levels=known)
     if names is not None:
         return Inputs([str(name) for name in names])
     # Steps that select columns by label need the frame, even when the labels are integers.
@@ -98,27 +108,55 @@ def _voters(name: str | None, model: Any) -> int | None:
     return getattr(model, _VOTERS[name]) if name in _VOTERS else None
 
 
+def _wrapper_inputs(wrapper: Any, own: Inputs, held: list[Inputs]) -> Inputs:
+    """All that its members know, where they get the wrapper's own columns."""
+    held = [each for each in held if len(each.keys) == len(own.keys) or not own.keys]
+    held = [each for each in held if each.names] or ([] if own.names else held)
+    if not held:
+        return own
+    inputs = min(held, key=lambda each: each.spaces_as_underscores)
+    for each in held:
+        inputs = inputs.learning(each, dict(zip(each.keys, inputs.keys, strict=False)))
+    finders = [each.categories for each in held if each.categories]
+
+    def categories(frame: pd.DataFrame) -> Levels:
+        return {name: levels for find in finders for name, levels in find(frame).items()}
+
+    users = [*held, own] if getattr(wrapper, "passthrough", False) else held
+    return replace(
+        inputs,
+        unused=frozenset.intersection(*(each.unused for each in users)),
+        optional=frozenset.intersection(*(each.optional for each in users)),
+        categories=categories if finders else None,
+    )
+
+
 def _pipeline_inputs(steps: list[Any], final: Inputs) -> Inputs:
-    inputs = fitted_inputs(steps[0])
-    names = inputs.names
-    if names is None:
+    inputs = _fitted_inputs(steps[0])
+    keys, trace = inputs.keys, Trace()
+    if not keys:
         return inputs
-    trace = Trace()
-    columns = trace.through(steps, [Column(position) for position in range(len(names))])
-    inputs = replace(inputs, known_levels={names[p]: v for p, v in trace.known_levels.items()})
+    columns = trace.through(steps, [Column(position) for position in range(len(keys))])
+    inputs = replace(
+        inputs,
+        known_levels={keys[position]: seen for position, seen in trace.known_levels.items()},
+        numeric=frozenset(keys[position] for position in trace.numbers),
+    )
     if columns is None:
         return inputs
-    unused = frozenset(names) - {names[column.source] for column in columns}
-    inputs = replace(inputs, unused=unused, optional=_dropped_at_once(steps[0], names))
-    if final.categories is None or final.names is None:
+    if inputs.names:
+        unused = frozenset(keys) - {keys[column.source] for column in columns}
+        inputs = replace(inputs, unused=unused, optional=_dropped_at_once(steps[0], keys))
+    raw_name = {e: keys[c.source] for e, c in zip(final.keys, columns, strict=False) if c.raw}
+    inputs = inputs.learning(final, raw_name)
+    if final.categories is None or final.names is None or inputs.names is None:
         return inputs
-    find_categories, encoded_names = final.categories, final.names
-    raw_name = {e: names[c.source] for e, c in zip(encoded_names, columns, strict=True) if c.raw}
+    find_categories = final.categories
 
     def categories(frame: pd.DataFrame) -> Levels:
         """The final estimator's training levels, for the columns that reach it untouched."""
-        reaching = {e: frame[raw_name[e]] if e in raw_name else 0.0 for e in encoded_names}
-        found = find_categories(pd.DataFrame(reaching, index=frame.index))
+        reaching = {e: frame[raw_name[e]].array if e in raw_name else 0.0 for e in final.keys}
+        found = find_categories(pd.DataFrame(reaching, index=range(len(frame))))
         return {raw_name[name]: levels for name, levels in found.items() if name in raw_name}
 
     return replace(inputs, categories=categories)

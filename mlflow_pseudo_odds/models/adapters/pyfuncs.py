@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
@@ -10,6 +11,7 @@ from mlflow_pseudo_odds.errors import PseudoOddsError, listing
 from mlflow_pseudo_odds.mlflow_private import is_served, served_predictions
 from mlflow_pseudo_odds.models.adapters import adapt
 from mlflow_pseudo_odds.models.adapters.base import Adapter
+from mlflow_pseudo_odds.models.adapters.boosters import xgboost_params
 from mlflow_pseudo_odds.models.inputs import Inputs
 
 # These flavors' pyfuncs only pass the rows on. Any other may have code that is part of the model.
@@ -45,14 +47,36 @@ def pyfunc(model: Any, params: dict[str, Any]) -> Adapter:
             f"The model's signature does not declare {listing(sorted(undeclared))}, so MLflow "
             "would drop it from predict_params. Log the model with that parameter, or remove it."
         )
-    flavor, signature = flavor_of(model), _signature_inputs(model)
-    method = model.metadata.flavors["python_function"].get("predict_fn", "predict")
-    if flavor in _THIN_FLAVORS and method in _STANDARD_METHODS and not is_served(model):
-        native = adapt(model.get_raw_model(), defaults | params if flavor == "xgboost" else params)
-        return replace(native, inputs=_combined(native.inputs, signature))
+    flavor, registered = flavor_of(model), _as_registered(model, params)
+    if flavor not in _THIN_FLAVORS or _method(model) not in _STANDARD_METHODS or is_served(model):
+        return registered
+    raw = model.get_raw_model()
+    if flavor == "xgboost":  # the only one of these flavors that passes its params on
+        params = {k: v for k, v in defaults.items() if k in xgboost_params(raw)} | params
+    native = adapt(raw, params)
+    return replace(
+        native,
+        inputs=_combined(native.inputs, registered.inputs),
+        labels=native.labels or getattr(raw, "predict", None),
+        registered=replace(
+            registered,
+            scale=registered.scale or ("value" if native.scale == "value" else None),
+            source=f"{registered.source}, from which {native.source} differs",
+            is_remote=native.is_remote,
+        ),
+    )
+
+
+def _method(model: Any) -> str:
+    return model.metadata.flavors["python_function"].get("predict_fn", "predict")
+
+
+def _as_registered(model: Any, params: dict[str, Any]) -> Adapter:
+    signature, method = _signature_inputs(model), _method(model)
+    takes_lists = _takes_lists(model.metadata.get_input_schema())
 
     def predict(rows: Any) -> Any:
-        rows = _whole_numbers_restored(rows, signature)
+        rows = np.asarray(rows).tolist() if takes_lists else _as_signed(rows, signature)
         if is_served(model):
             output = served_predictions(model, rows, params or None)
         else:
@@ -66,6 +90,12 @@ def pyfunc(model: Any, params: dict[str, Any]) -> Adapter:
         is_remote=is_served(model),
         inputs=signature,
     )
+
+
+def _takes_lists(schema: Any) -> bool:
+    """Whether each row is a list, as under the type hint list[list[float]]."""
+    is_single = schema is not None and len(schema.inputs) == 1 and not schema.has_input_names()
+    return is_single and type(schema.inputs[0].type).__name__ == "Array"
 
 
 def _signature_inputs(model: Any) -> Inputs:
@@ -95,8 +125,10 @@ def _signature_inputs(model: Any) -> Inputs:
 def _combined(native: Inputs, signature: Inputs) -> Inputs:
     """The library's order of columns, with the signature's spelling and types."""
     if native.names is None:
+        names = dict(zip(native.keys, signature.names or native.keys, strict=False))
         return replace(
-            native,
+            native.renamed(names),
+            labels=signature.labels,
             names=signature.names,
             types=signature.types,
             width=native.width or signature.width,
@@ -106,19 +138,24 @@ def _combined(native: Inputs, signature: Inputs) -> Inputs:
     if native.spaces_as_underscores and signature.names:
         spelling = {name.replace(" ", "_"): name for name in signature.names}
         names = [spelling.get(name, name) for name in native.names]
+        native = native.renamed(dict(zip(native.names, names, strict=True)))
         native = replace(native, names=names, spaces_as_underscores=False)
     return replace(native, types=signature.types)
 
 
-def _whole_numbers_restored(rows: Any, signature: Inputs) -> Any:
-    """An optional integer column passes as floats only in a batch that holds a missing value."""
+def _as_signed(rows: Any, signature: Inputs) -> Any:
+    """The same values, in the only form in which MLflow lets them past the signature."""
+    if signature.names and isinstance(rows, np.ndarray):
+        rows = pd.DataFrame(rows, columns=list(signature.labels.values()))
     if not isinstance(rows, pd.DataFrame):
         return rows
-    casts = {
-        label: wanted
-        for label, dtype in rows.dtypes.items()
-        if (wanted := signature.types.get(str(label), "")).startswith("int")
-        and dtype.kind == "f"
-        and not rows[label].hasnans
-    }
+    casts = {}
+    for label, dtype in rows.dtypes.items():
+        wanted = signature.types.get(str(label), "")
+        if wanted and dtype.name == "category":
+            casts[label] = object if wanted == "string" or rows[label].hasnans else wanted
+        elif wanted == "bool" and dtype.kind != "O" and dtype.name != "bool":
+            casts[label] = object
+        elif wanted.startswith("int") and dtype.kind == "f" and not rows[label].hasnans:
+            casts[label] = wanted  # floats pass only in a batch that holds a missing value
     return rows.astype(casts) if casts else rows

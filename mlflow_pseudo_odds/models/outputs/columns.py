@@ -80,7 +80,7 @@ def sum_to_one(columns: Parts) -> bool:
     matrix = np.column_stack(list(columns.values())).astype(float)
     matrix = matrix[~np.isnan(matrix).any(axis=1)]  # NaN gets its own message
     leeway = min(0.0051 * len(columns), 0.05)  # for a model that rounds to two decimals
-    return bool((matrix >= 0).all() and (abs(matrix.sum(axis=1) - 1) < leeway).all())
+    return bool((matrix > -1e-4).all() and (abs(matrix.sum(axis=1) - 1) < leeway).all())
 
 
 def _is_floats(column: Any) -> bool:

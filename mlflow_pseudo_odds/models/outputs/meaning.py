@@ -1,5 +1,6 @@
 """Settling what a model's output means: which columns, on what scale, for which classes."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,12 +32,38 @@ class _Choice(NamedTuple):
     """To choose one of several probabilities is to choose its class."""
 
 
+def as_told(adapter: Adapter, options: Options) -> Adapter:
+    """The options settle what the model does not, such as a custom objective."""
+    told = options.output_scale
+    if told == "log_odds" and adapter.scale in ("probability", "label"):
+        raise PseudoOddsError(f"{adapter.source} gives no log-odds. Remove output_scale.")
+    if options.model_type == "regressor" and adapter.scale == "probability" and not adapter.classes:
+        told = told or "value"  # a logistic objective also serves to predict a share
+    if options.model_type == "classifier" and adapter.scale == "value" and not told:
+        raise PseudoOddsError(
+            f"{adapter.source} is a regression's, but model_type is classifier. Pass "
+            'model_type="regressor", or for a custom objective say what it gives with output_scale.'
+        )
+    if told not in (None, adapter.scale):
+        return replace(adapter, scale=told, margin=None, estimator=None)
+    return adapter if options.output is None else replace(adapter, margin=None, estimator=None)
+
+
+def predicts_target(adapter: Adapter, targets: pd.Series | None) -> bool:
+    if adapter.finds_outliers:  # it says -1 where targets mostly say 1
+        return set(labels.distinct_labels(targets)) == {-1, 1}
+    return adapter.predicts_target
+
+
 def interpret(
     adapter: Adapter, output: Any, rows: int, targets: pd.Series | None, options: Options
 ) -> tuple[Reader, Link]:
     """From one output of the model, how to read any other."""
     is_value = adapter.scale == "value" or (not adapter.scale and options.model_type == "regressor")
-    choice = _choose(adapter, output, options.output, is_value)
+    wanted = options.output
+    if wanted is None and adapter.prediction_column is not None:
+        wanted = _worth_explaining(adapter.prediction_column, output)
+    choice = _choose(adapter, output, wanted, is_value)
     columns, known = choice.columns.of(output), labels.distinct_labels(targets)
     check_length(list(columns.values()), rows)
     scale = "value" if is_value else adapter.scale or _scale(columns, known, options)
@@ -58,11 +85,36 @@ def interpret(
     pos_label = options.pos_label
     if pos_label is None and choice.class_position is not None:
         pos_label = classes[choice.class_position]
-    elif (
-        pos_label is None and len(columns) == 1 and options.output is not None and scale != "label"
-    ):
+    elif pos_label is None and len(columns) == 1 and wanted is not None and scale != "label":
         pos_label = classes[1]
-    return reader, Link(scale, labels.explained(classes, pos_label))
+    elif pos_label is None and adapter.finds_outliers:
+        pos_label = classes[0]
+    explained = labels.explained(classes, pos_label)
+    return reader, Link(scale, explained, one_against_all=adapter.one_against_all)
+
+
+def _worth_explaining(name: str, output: Any) -> Any:
+    """The column of predictions, unless it holds labels and their probabilities lie beside it."""
+    columns = Columns().of(output)
+    if name not in columns or len(columns) == 1:
+        return None
+    if parts(columns[name]) is not None:
+        return name
+    values = pd.Series(np.asarray(columns[name])).infer_objects()
+    if values.dtype.kind == "f" and (values % 1).any():
+        return name
+    if class_columns(output):
+        return None
+    behind = [key for key in columns if key != name and _decides(columns[key], values)]
+    return behind[0] if len(behind) == 1 else name
+
+
+def _decides(column: Any, predicted: pd.Series) -> bool:
+    """Whether it is a probability, and the labels change once as it rises."""
+    values = np.asarray(column)
+    if values.ndim != 1 or values.dtype.kind != "f" or not 0 <= values.min() <= values.max() <= 1:
+        return False
+    return np.count_nonzero(np.diff(pd.factorize(predicted)[0][values.argsort()])) <= 1
 
 
 def _choose(adapter: Adapter, output: Any, wanted: int | str | None, is_value: bool) -> _Choice:
@@ -73,6 +125,8 @@ def _choose(adapter: Adapter, output: Any, wanted: int | str | None, is_value: b
             "The model's columns sum to 1, so they are no log-odds. Remove output_scale."
         )
     probabilities = class_columns(output) if one_set and not are_logits else None
+    if one_set and adapter.one_against_all:
+        probabilities = Columns()
     if wanted is not None and len(outer := parts(output) or {}) == 1 and wanted in outer:
         wanted = None  # it names the whole output
     choice = _Choice(probabilities or Columns())
@@ -83,7 +137,8 @@ def _choose(adapter: Adapter, output: Any, wanted: int | str | None, is_value: b
             return _Choice(probabilities, class_position=beside.index(key))
         choice = _Choice(Columns((key,)), key) if len(everything) > 1 else choice
     columns = choice.columns.of(output)
-    if len(columns) > 1 and not (are_logits or (one_set and sum_to_one(columns))):
+    are_classes = one_set and (adapter.one_against_all or sum_to_one(columns))
+    if len(columns) > 1 and not (are_logits or are_classes):
         raise PseudoOddsError(
             f"The model returns several outputs ({listing(columns)}) that are not the "
             "probabilities of one set of classes. Choose one with output; if they are the "

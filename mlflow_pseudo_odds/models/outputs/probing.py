@@ -1,18 +1,27 @@
-"""Calling a model on the unchanged rows, to find the most precise sound way to its log-odds."""
+"""Calling a model on a few rows, to find the most precise sound way to its answers."""
 
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
 
+from mlflow_pseudo_odds.arrays import Floats, Positions
 from mlflow_pseudo_odds.data.rows import Rows
 from mlflow_pseudo_odds.errors import PseudoOddsError
 from mlflow_pseudo_odds.models.adapters.base import Adapter
-from mlflow_pseudo_odds.models.inputs import Layout
-from mlflow_pseudo_odds.models.link import Floats
+from mlflow_pseudo_odds.models.layout import Layout
 from mlflow_pseudo_odds.models.outputs.columns import Columns, Parts
-from mlflow_pseudo_odds.models.outputs.meaning import interpret
-from mlflow_pseudo_odds.models.predictor import Predictor, Reader, running_the_model
+from mlflow_pseudo_odds.models.outputs.meaning import as_told, interpret, predicts_target
+from mlflow_pseudo_odds.models.outputs.registered import differs_from_pyfunc
+from mlflow_pseudo_odds.models.predictor import (
+    ROUNDING,
+    ModelFailure,
+    Predictor,
+    Reader,
+    naming_gaps,
+    running_the_model,
+)
 from mlflow_pseudo_odds.options import Options
 from mlflow_pseudo_odds.scales import Difference, Odds, Share
 
@@ -20,50 +29,105 @@ PROBE_ROWS = 10_000
 CHECK_ROWS = 200
 
 
+@dataclass(frozen=True)
+class _Trial:
+    """A model's first answers."""
+
+    predictor: Predictor
+    frame: pd.DataFrame
+    """The cast rows, then any *twins*: a row's values under the label of the row before it."""
+    scores: Floats
+    rows: int
+
+    @property
+    def again(self) -> Positions:
+        """Some to ask again in another order, which shows answers that depend on the batch."""
+        originals = np.arange(min(self.rows, CHECK_ROWS))[::-2]
+        twins = np.setdiff1d(np.arange(len(self.frame) - self.rows), originals)
+        return np.r_[originals, self.rows + twins]
+
+    def differ(self, first: Floats, second: Floats) -> bool:
+        leeway = max(self.predictor.tolerance, 1e-5 * self.scores.std())
+        return bool(abs(first - second).max(initial=0) > leeway)
+
+
 def probe(adapter: Adapter, layout: Layout, rows: Rows, options: Options) -> Predictor:
-    adapter = _as_told(adapter, options)
-    if adapter.margin is not None:
-        predictor, scores = _first_call(adapter, layout, rows[:CHECK_ROWS], options)
-        if through_margin := _through_margin(predictor, adapter, rows, scores):
-            return through_margin
-    sample = rows[: CHECK_ROWS if adapter.voters else PROBE_ROWS]
-    predictor, scores = _first_call(adapter, layout, sample, options)
-    _check_repeatable(predictor, sample, scores)
-    if predictor.link.scale == "probability":
-        return replace(predictor, link=replace(predictor.link, clip=_clip(adapter.voters, scores)))
+    """The unwrapped model's predictor, or its pyfunc's where only that works or the two differ."""
+    try:
+        trial, predictor = _under_any_index(as_told(adapter, options), layout, rows, options)
+    except ModelFailure:
+        with suppress(PseudoOddsError):
+            if adapter.registered is not None:
+                return probe(adapter.registered, layout, rows, options)
+        raise
+    some = slice(min(trial.rows, CHECK_ROWS))
+    if adapter.registered and differs_from_pyfunc(
+        adapter, trial.predictor, trial.frame.iloc[some], trial.scores[some]
+    ):
+        return probe(adapter.registered, layout, rows, options)
     return predictor
 
 
-def _as_told(adapter: Adapter, options: Options) -> Adapter:
-    """The options settle what the model does not, such as a custom objective."""
-    told = options.output_scale
-    if told == "log_odds" and adapter.scale in ("probability", "label"):
-        raise PseudoOddsError(f"{adapter.source} gives no log-odds. Remove output_scale.")
-    if options.model_type == "regressor" and adapter.scale == "probability" and not adapter.classes:
-        told = told or "value"  # a logistic objective also serves to predict a share
-    if options.model_type == "classifier" and adapter.scale == "value" and not told:
-        raise PseudoOddsError(
-            f"{adapter.source} is a regression's, but model_type is classifier. Pass "
-            'model_type="regressor", or for a custom objective say what it gives with output_scale.'
-        )
-    if told not in (None, adapter.scale):
-        return replace(adapter, scale=told, margin=None, estimator=None)
-    return adapter if options.output is None else replace(adapter, margin=None, estimator=None)
-
-
-def _first_call(
+def _under_any_index(
     adapter: Adapter, layout: Layout, rows: Rows, options: Options
-) -> tuple[Predictor, Floats]:
-    with running_the_model():
-        output = adapter.predict(layout.present(layout.cast(rows.frame).copy()))
-        reader, link = interpret(adapter, output, len(rows), rows.targets, options)
+) -> tuple[_Trial, Predictor]:
+    """Rows keep their labels, as far as the model can take them."""
+    fresh = replace(layout, index="fresh")
+    if layout.as_array:
+        return _most_precise(adapter, fresh, rows, options)
+    with suppress(PseudoOddsError):
+        return _most_precise(adapter, layout, rows, options)
+    try:
+        unique = rows[np.flatnonzero(~rows.frame.index.duplicated())]
+        trial, predictor = _most_precise(
+            adapter, replace(layout, index="distinct"), unique, options
+        )
+    except PseudoOddsError:
+        with suppress(PseudoOddsError):  # it may join its own columns to a new 0, 1, 2...
+            return _most_precise(adapter, fresh, rows, options)
+        raise
+    with suppress(PseudoOddsError):  # batches without repeats are small, so do without if possible
+        unlabelled = replace(trial.predictor, layout=fresh).scores(trial.frame.copy())
+        if not trial.differ(unlabelled, trial.scores):
+            return _most_precise(adapter, fresh, rows, options)
+    return trial, replace(predictor, reads_index=True)
+
+
+def _most_precise(
+    adapter: Adapter, layout: Layout, rows: Rows, options: Options
+) -> tuple[_Trial, Predictor]:
+    if adapter.margin is not None:
+        trial = _first_call(adapter, layout, rows[:CHECK_ROWS], options)
+        if through_margin := _through_margin(adapter, trial):
+            return trial, through_margin
+    sample = rows[: CHECK_ROWS if adapter.voters else PROBE_ROWS]
+    trial = _first_call(adapter, layout, sample, options)
+    predictor, again = trial.predictor, trial.again
+    if trial.differ(predictor.scores(trial.frame.take(again)), trial.scores[again]):
+        raise PseudoOddsError(
+            "The model answered the same rows differently twice: it is random, or a row's output "
+            "depends on the others in its batch. Fix its seed, or put it in evaluation mode."
+        )
+    if predictor.link.scale != "probability":
+        return trial, predictor
+    clip = _clip(adapter.voters, trial.scores[: trial.rows])
+    return trial, replace(predictor, link=replace(predictor.link, clip=clip))
+
+
+def _first_call(adapter: Adapter, layout: Layout, rows: Rows, options: Options) -> _Trial:
+    count = len(rows)
+    twins = np.arange(min(count - 1, CHECK_ROWS // 2) if layout.index == "kept" else 0)
+    asked = rows[np.r_[:count, twins + 1]]
+    frame = layout.cast(asked.frame).set_axis(rows.frame.index[np.r_[:count, twins]])
+    with naming_gaps(adapter.predict, layout, frame), running_the_model():
+        output = adapter.predict(layout.present(frame.copy()))
+        reader, link = interpret(adapter, output, len(frame), asked.targets, options)
         columns = reader.select(output)
-        scores = reader.read(columns, len(rows))
+        scores = reader.read(columns, len(frame))
     scale = {"value": Difference, "label": Share}.get(link.scale, Odds)()
     if scale.regression and np.ptp(scores) > 1e-100:
-        scale = replace(
-            scale, unit=float(np.sqrt(np.cov(scores[:, 0], aweights=rows.weights, ddof=0)))
-        )
+        spread = np.sqrt(np.cov(scores[:count, 0], aweights=rows.weights, ddof=0))
+        scale = replace(scale, unit=float(spread))
     predictor = Predictor(
         predict=adapter.predict,
         reader=reader,
@@ -75,8 +139,13 @@ def _first_call(
         is_remote=adapter.is_remote,
         tolerance=_tolerance(columns, scores),
         estimator=adapter.estimator,
+        predicts_target=predicts_target(adapter, rows.targets),
     )
-    return predictor, scores
+    trial = _Trial(predictor, frame, scores, count)
+    # A model's own code may look up a few labels, which no sample is sure to hold.
+    may_read = layout.index == "kept" and layout.has_labels and adapter.estimator is None
+    reads_index = may_read or trial.differ(scores[count:], scores[twins + 1])
+    return replace(trial, predictor=replace(predictor, reads_index=reads_index))
 
 
 def _tolerance(columns: Parts, scores: Floats) -> float:
@@ -84,37 +153,19 @@ def _tolerance(columns: Parts, scores: Floats) -> float:
     return float((1e-5 if single else 1e-9) * np.abs(scores).max())
 
 
-def _again(rows: int) -> NDArray[np.intp]:
-    """Some of the same rows in another order, which also shows outputs that depend on the batch."""
-    return np.arange(min(rows, CHECK_ROWS))[::-2]
-
-
-def _check_repeatable(predictor: Predictor, rows: Rows, scores: Floats) -> None:
-    again = _again(len(scores))
-    repeated = predictor.scores(predictor.layout.cast(rows.frame.take(again)))
-    if abs(repeated - scores[again]).max() > max(predictor.tolerance, 1e-5 * scores.std()):
-        raise PseudoOddsError(
-            "The model answered the same rows differently twice: it is random, or a row's output "
-            "depends on the others in its batch. Fix its seed, or put it in evaluation mode."
-        )
-
-
-def _through_margin(
-    predictor: Predictor, adapter: Adapter, rows: Rows, probabilities: Floats
-) -> Predictor | None:
+def _through_margin(adapter: Adapter, trial: _Trial) -> Predictor | None:
     """The same predictor on the margin, which keeps precision, if that gives the probabilities."""
     assert adapter.margin is not None
-    again, layout, classes = _again(len(probabilities)), predictor.layout, predictor.reader.classes
-    reader = Reader(Columns().of, "log_odds", classes)
+    predictor, again = trial.predictor, trial.again
+    reader = Reader(Columns().of, "log_odds", predictor.reader.classes)
     with running_the_model():
-        columns = reader.select(adapter.margin(layout.present(layout.cast(rows.frame.take(again)))))
-    if max(len(columns), 2) != len(classes):  # such as a column for each pair of classes
+        columns = reader.select(adapter.margin(predictor.layout.present(trial.frame.take(again))))
+    if max(len(columns), 2) != len(reader.classes):  # such as a column for each pair of classes
         return None
     margins, link = reader.read(columns, len(again)), replace(predictor.link, scale="log_odds")
-    expected = predictor.link.response(probabilities[again])
-    if (
-        abs(link.response(margins) - expected) > 1e-5 * np.minimum(expected, 1 - expected) + 3e-7
-    ).any():
+    expected = predictor.link.response(trial.scores[again])
+    leeway = 1e-5 * np.minimum(expected, 1 - expected) + 3e-7
+    if (abs(link.response(margins) - expected) > leeway).any():
         return None
     return replace(
         predictor,
@@ -132,6 +183,10 @@ def _clip(voters: int | None, probabilities: Floats) -> float | None:
     if voters:
         return min(0.5 / voters, 0.01)
     distances = np.minimum(probabilities, 1 - probabilities)
-    if (distances > 0).all():
+    # A unanimous vote, added up, may miss 0 by a few last bits of 1, far short of a single vote.
+    tiny = distances[distances < 10 * ROUNDING]
+    is_rounding = (tiny < 1e-13) | ((tiny < ROUNDING) & (tiny * 2**24 % 1 == 0))
+    floor = ROUNDING if is_rounding.all() else 0
+    if (distances > floor).all():
         return None
-    return float(np.clip(distances[distances > 0].min(initial=1) / 2, 1e-6, 0.01))
+    return float(np.clip(distances[distances > floor].min(initial=1) / 2, 1e-6, 0.01))
