@@ -8,8 +8,7 @@ from mlflow_pseudo_odds.describe import places
 from mlflow_pseudo_odds.describe.voice import Voice, sentence
 from mlflow_pseudo_odds.effects.measured import Measured
 from mlflow_pseudo_odds.options import Bounds, Policy, Rules
-from mlflow_pseudo_odds.prepare.plan import Monotone
-from mlflow_pseudo_odds.prepare.policy import ruled_output
+from mlflow_pseudo_odds.prepare.policy import Monotone, ruled_output
 from mlflow_pseudo_odds.results.review import Breach, Comparison, Verdict
 from mlflow_pseudo_odds.results.summary import Provenance
 from mlflow_pseudo_odds.wording import count, percent
@@ -77,8 +76,10 @@ class _Checker:
 
     def breaches(self, rules: Rules) -> Iterator[Breach]:
         span_rule, ratio_rule = self._scale.span_rule, self._scale.headline_rule
-        if self._plan.monotone is not None:
-            yield from self._monotone(self._plan.monotone, rules)
+        if rules.monotone is not None:
+            tolerance = 0.05 * self._scale.unit if rules.tolerance is None else rules.tolerance
+            sign = 1 if rules.monotone == "increasing" else -1
+            yield from self._monotone(Monotone(sign, tolerance), rules)
         if (limit := getattr(rules, span_rule)) is not None:
             yield from self._span(span_rule, limit)
         if (bounds := getattr(rules, ratio_rule)) is not None:
@@ -101,7 +102,8 @@ class _Checker:
                 scale.figure(rule.tolerance),
                 f"{move}; {allowed}",
             )
-        share = float(self._measured.totals[self._position, "reverses"].mean[self._output, 0])
+        reverses = self._measured.totals.get(self._position, "reverses")
+        share = float(reverses.mean[self._output, 0]) if reverses else 1.0
         if rules.max_row_share is not None and share > rules.max_row_share + 1e-12:
             message = (
                 f"in {percent(share)} of the ICE rows, {voice.subject} "

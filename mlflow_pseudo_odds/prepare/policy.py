@@ -1,16 +1,49 @@
 """A rule that cannot be checked is an error before any work, never a pass."""
 
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
 from mlflow_pseudo_odds.data.feature import Feature, find
 from mlflow_pseudo_odds.data.levels import LevelFeature
+from mlflow_pseudo_odds.data.rows import Rows
 from mlflow_pseudo_odds.data.selection import Selection
+from mlflow_pseudo_odds.data.table import Table
 from mlflow_pseudo_odds.errors import PseudoOddsError, listing
 from mlflow_pseudo_odds.models.predictor import Predictor
 from mlflow_pseudo_odds.options import Options, Policy, Rules
-from mlflow_pseudo_odds.prepare.plan import Monotone
 from mlflow_pseudo_odds.results.record import Value
+
+if TYPE_CHECKING:
+    from mlflow_pseudo_odds.prepare.study import Subject
 
 DEFAULT_TOLERANCE = 0.05  # in log-odds
 _ODDS_RULES, _EFFECT_RULES = ("max_odds_span", "odds_ratio"), ("max_effect_span", "effect")
+
+
+@dataclass(frozen=True)
+class Monotone:
+    sign: int
+    tolerance: float
+
+
+@dataclass(frozen=True)
+class Review:
+    monotone: dict[str, Monotone]
+
+
+def plan_review(
+    options: Options,
+    table: Table,
+    whole: Rows,
+    selection: Selection,
+    subject: "Subject",
+    baseline: "Subject | None",
+) -> Review:
+    """Refuse what cannot be checked, and fix what will be tried."""
+    monotone = monotone_rules(options, selection, subject.predictor)
+    if baseline and options.policy and options.policy.max_baseline_change is not None:
+        check_gap_can_be_measured(selection, {*subject.inputs, *baseline.inputs})
+    return Review(monotone)
 
 
 def monotone_rules(
