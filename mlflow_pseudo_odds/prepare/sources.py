@@ -1,17 +1,26 @@
 """Whatever is passed as data becomes a table: a frame, an array, a file or a Spark DataFrame."""
 
 import os
+import re
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from mlflow_pseudo_odds.data.expected import ColumnType, Expected
+from mlflow_pseudo_odds.data.rows import side_columns
+from mlflow_pseudo_odds.data.shuffle import Draw
 from mlflow_pseudo_odds.data.table import Table, as_table
+from mlflow_pseudo_odds.errors import PseudoOddsError
 from mlflow_pseudo_odds.models.adapters.base import Adapter
 from mlflow_pseudo_odds.models.inputs import Inputs
 from mlflow_pseudo_odds.models.pipelines import library
 from mlflow_pseudo_odds.options import Options
 
+_NAME = re.compile(r"`[^`]+`|[^\W\d]\w*")  # in a formula
+_BESIDE = ("sample_weights", "exposure", "offset")
 _TYPES: dict[str, ColumnType] = {
     "bool": "boolean",
     "datetime64": "datetime",
@@ -33,38 +42,68 @@ class DataFile:
 def table_of(data: Any, y: Any, adapters: list[Adapter], options: Options) -> Table:
     if isinstance(data, str | os.PathLike):
         data = DataFile(Path(data))
+    beside = {"y": y} | {role: getattr(options, role) for role in _BESIDE}
+    arrays = [role for role, given in beside.items() if not isinstance(given, str | None)]
+    draw = Draw(
+        max_rows=options.max_rows,
+        seed=options.seed,
+        weights=tuple(n for n in (options.sample_weights, options.exposure) if isinstance(n, str)),
+        every_value=options.policy is not None or options.baseline is not None,
+    )
     if isinstance(data, DataFile):
         from mlflow_pseudo_odds.data.files import Spelling, read_table
 
         expected = _expected(adapters, y, options)
-        data = read_table(
-            data.path, expected, Spelling(**data.spelling), options.max_rows, options.seed
-        )
+        draw = Draw() if arrays else draw  # an array has a value for each row of the file
+        data = read_table(data.path, expected, Spelling(**data.spelling), draw)
     elif library(data) == "pyspark":
         from mlflow_pseudo_odds.data.spark import sample
 
-        data = sample(data, y, options)
-    return adapters[0].inputs.name_columns(as_table(data))
+        if arrays:
+            raise PseudoOddsError(f"With a Spark DataFrame, {arrays[0]} must be a column's name.")
+        data = sample(data, _expected(adapters, y, options), draw, options.pdp_rows)
+    return adapters[0].inputs.conform(as_table(data))
 
 
-def _expected(adapters: list[Adapter], y: Any, options: Options) -> Expected:
+def _expected(
+    adapters: list[Adapter], y: Any, options: Options, header: list[str] | None = None
+) -> Expected:
     """The models say which columns a file must have, and of what types."""
+    spare = side_columns(y, options)
     columns: dict[str, ColumnType | None] = {}
     levels: dict[str, list[object]] = {}
-    needed: set[str] = set()
+    needed = [*spare, *filter(None, [options.by])]
     for inputs in reversed([adapter.inputs for adapter in adapters]):
-        names = _names(inputs)
-        columns |= {n: _TYPES.get(inputs.types.get(n, ""), columns.get(n)) for n in names}
-        levels |= inputs.known_levels
-        needed |= set(names) - inputs.optional
-    for name in (y, options.sample_weights, options.by):
-        if isinstance(name, str):
-            columns.setdefault(name, None)
-            needed.add(name)
+        names = keys = _names(inputs)
+        if header is not None and not names:  # only the file tells which column is which
+            names = inputs.columns(Table(pd.DataFrame(columns=header)), spare, options.by)
+            keys = inputs.keys
+        for name, key in zip(names, keys, strict=False):
+            columns[name] = _type(inputs, key) or columns.get(name)
+            levels[name] = inputs.known_levels.get(key) or levels.get(name, [])
+        needed += [name for name in names if name not in inputs.optional]
     if isinstance(y, str) and adapters[0].classes:
         levels[y] = adapters[0].classes
-    keep_others = not all(_names(adapter.inputs) for adapter in adapters)
-    return Expected(columns, frozenset(columns.keys() - needed), levels, keep_others)
+    formulas = list((options.derived or {}).values())
+    names_all = all(_names(adapter.inputs) for adapter in adapters)
+    keep_others = not names_all or any(map(callable, formulas))
+    columns |= {name: None for name in needed if name not in columns}
+    if not keep_others:
+        words = (_NAME.findall(formula) for formula in formulas)
+        columns = dict.fromkeys(word.strip("`") for found in words for word in found) | columns
+        columns = dict.fromkeys(getattr(options.policy, "forbidden", []), "text") | columns
+    optional = frozenset(columns.keys() - needed)
+    return Expected(
+        columns, optional, levels, keep_others, partial(_expected, adapters, y, options)
+    )
+
+
+def _type(inputs: Inputs, key: str) -> ColumnType | None:
+    if key in inputs.types:
+        return _TYPES.get(inputs.types[key])
+    if inputs.known_levels.get(key):
+        return None  # the levels tell
+    return "code" if key in inputs.coded else "number" if key in inputs.numeric else None
 
 
 def _names(inputs: Inputs) -> list[str]:

@@ -7,6 +7,7 @@ import pytest
 
 from mlflow_pseudo_odds.data.expected import Expected
 from mlflow_pseudo_odds.data.files import Spelling, read_table
+from mlflow_pseudo_odds.data.shuffle import Draw
 from mlflow_pseudo_odds.errors import PseudoOddsError
 
 
@@ -20,7 +21,7 @@ def read(tmp_path):
                 sheet.append(row)
         book.save(tmp_path / "loans.xlsx")
         expected = Expected(columns, keep_others=not columns)
-        return read_table(tmp_path / "loans.xlsx", expected, Spelling(**spelling), None, 0).frame
+        return read_table(tmp_path / "loans.xlsx", expected, Spelling(**spelling), Draw()).frame
 
     return read
 

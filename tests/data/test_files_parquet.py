@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 
 from mlflow_pseudo_odds.data.expected import Expected
-from mlflow_pseudo_odds.data.files import Spelling, parquet, read_table
-from mlflow_pseudo_odds.data.shuffle import shuffled
+from mlflow_pseudo_odds.data.files import Spelling, layout, parquet, read_table
+from mlflow_pseudo_odds.data.shuffle import Draw, shuffled
 from mlflow_pseudo_odds.errors import PseudoOddsError
+from mlflow_pseudo_odds.options import limits
 
 FRAME = pd.DataFrame(
     {
@@ -21,7 +22,7 @@ FRAME = pd.DataFrame(
 
 def read(path, columns=(), max_rows=None, **spelling):
     expected = Expected(dict(columns), keep_others=not columns)
-    return read_table(path, expected, Spelling(**spelling), max_rows, 7)
+    return read_table(path, expected, Spelling(**spelling), Draw(max_rows, 7))
 
 
 @pytest.mark.parametrize("max_rows", [None, 100])
@@ -97,3 +98,37 @@ def test_na_values_apply_to_text_and_categories(tmp_path):
     frame.to_parquet(tmp_path / "a.parquet")
     missing = read(tmp_path / "a.parquet", na_values=("?",)).frame.isna()
     assert missing.to_dict("list") == {"t": [False, True], "c": [True, False]}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_file_too_large_to_load_still_shows_every_level_extreme_and_gap(
+    tmp_path, monkeypatch, seed
+):
+    monkeypatch.setattr(layout, "MOST_ROWS", 100)
+    random = np.random.default_rng(seed)
+    whole = pd.DataFrame(
+        {
+            "x": random.normal(size=20_000),
+            "steps": random.zipf(2, 20_000),
+            "level": pd.Categorical(random.zipf(2, 20_000).astype(str)),
+            "id": np.arange(20_000).astype(str),
+            "w": random.integers(0, 3, 20_000),
+        }
+    )
+    whole.loc[19_000, ["x", "w"]] = [np.nan, 1]
+    whole.to_parquet(tmp_path / "a.parquet", row_group_size=3000)
+    draw = Draw(50, 7, ("w",), every_value=True)
+    table = read_table(tmp_path / "a.parquet", Expected(keep_others=True), Spelling(), draw)
+    whole, frame = whole[whole.w > 0], table.frame
+    assert list(frame.id[: -table.extra_rows]) == list(whole.id.iloc[shuffled(len(whole), 50, 7)])
+    assert len(frame) < len(whole) / 2
+    assert (frame.x.min(), frame.x.max(), frame.x.hasnans) == (whole.x.min(), whole.x.max(), True)
+    assert (set(frame.steps), set(frame.level)) == (set(whole.steps), set(whole.level))
+    assert frame.id.nunique() > limits.CHECKED_LEVELS
+
+
+def test_a_sampled_fault_is_named_by_its_row_in_the_file(tmp_path):
+    pd.DataFrame({"t": ["1", "2", "?", "4"], "w": [0, 0, 1, 1]}).to_parquet(tmp_path / "a.parquet")
+    expected = Expected({"t": "number", "w": None})
+    with pytest.raises(PseudoOddsError, match="Row 3, column 't'"):
+        read_table(tmp_path / "a.parquet", expected, Spelling(), Draw(2, 0, ("w",)))

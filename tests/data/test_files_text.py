@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 
 from mlflow_pseudo_odds.data.expected import Expected
-from mlflow_pseudo_odds.data.files import Spelling, read_table, size
+from mlflow_pseudo_odds.data.files import Spelling, layout, read_table
+from mlflow_pseudo_odds.data.shuffle import Draw
 from mlflow_pseudo_odds.errors import PseudoOddsError
 
 CLEAN = 'age,income,job,owner\n31,1250.5,"clerk, senior",True\n47,,,False\n52,0.1,chef,True\n'
@@ -40,7 +41,7 @@ def read(tmp_path):
         path = tmp_path / name
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         expected = expected if isinstance(expected, Expected) else Expected(expected)
-        return read_table(path, expected, Spelling(**spelling), 2, 0).frame
+        return read_table(path, expected, Spelling(**spelling), Draw(2)).frame
 
     return read
 
@@ -57,7 +58,7 @@ def test_a_file_as_people_save_it_gives_what_pandas_gives_for_the_clean_one(read
 
 def test_the_table_has_the_base_name_and_every_row(tmp_path):
     (tmp_path / "a.csv").write_text("x\n1\n2\n3\n")
-    table = read_table(tmp_path / "a.csv", Expected({"x": None}), Spelling(), 2, 0)
+    table = read_table(tmp_path / "a.csv", Expected({"x": None}), Spelling(), Draw(2))
     assert (table.name, table.drawn_from, list(table.frame["x"])) == ("a.csv", None, [1, 2, 3])
 
 
@@ -190,21 +191,23 @@ def test_another_encoding_is_read_once_it_is_named(read):
     [
         ('Title\n\nx,t\n1,"a\nb"\n\n,\n?,c\n', "number", r"Line 8, column 'x': '\?'.*--na-values"),
         ("x,t\n1,a\n?,b\n", None, r"Line 3, column 'x': '\?'.*--na-values"),
-        ("x\n" + "\n".join(map(str, range(30))) + "\nabout 5", None, "Line 32.*'about 5'"),
+        ("x\n" + "\n".join(map(str, range(30))) + "\nabout 5\n6", None, "Line 32.*'about 5'"),
         ("x\n" + "\n".join(f"{n}\n({n})" for n in range(30)), None, r"Line 3.*'\(0\)'"),
         ("x,t\n0x1F,a\n", "integer", "Line 2.*not a number"),
         ("x,t\n1,a\n1.5,b\n", "integer", "Line 3.*'1.5' is not a whole number"),
         ("x,t\nmaybe,a\n", "boolean", "Line 2.*'maybe' is not true or false"),
         ("x;t\n12;a\n1.234;b\n", "number", "Line 3.*'1.234'.*--decimal"),
-        ('x,t\n"1,234",a\n', None, "Line 2.*'1,234'.*--decimal"),
+        ('x,t\n"1,5",a\n', "number", "Line 2.*'1,5'.*--decimal"),
+        ("x\n" + "\n".join(f'"{n},5"' for n in range(30)), None, "Line 2.*'0,5'.*--decimal"),
         ("x;t\n1.5;a\n2.5;a\n3,5;b\n", None, "Line 4.*'3,5' has another decimal mark"),
         ("x,t\n01/01/2024,a\n01/02/2024,b\n", "datetime", "Line 3.*--date-format '%d/%m/%Y'"),
         ("x,t\n2024-01-01,a\ntoday,b\n", "datetime", "Line 3.*'today' is not a date"),
         ("x,t\n2024-01-01T10:00Z,a\n2024-01-01T10:00,b\n", "datetime", "Line 3.*no time zone"),
         ('Title\nx,t\n1,"a\nb"\n\n2\n3,c\n', None, "2 cells, but line 6 has 1"),
         ("x,t\n1,a\n2,b,c\n", None, "2 cells, but line 3 has 3"),
+        ("x,t\n1,a\n \n2,b\n \n?,c\n", "number", r"Line 6, column 'x'"),
         ('x,t\n1,a\n2,"b\n3,c\n', None, "Line 3 opens a quotation mark"),
-        ("t,x\na,1\nb,2\nTotal,3\n", None, "Line 4.*totals"),
+        ("t,x\na,1\nb,2\nc,4\nTotal,7\n", None, "Line 5.*totals"),
         ("x,t,x\n1,a,2\n", None, "Columns 1 and 3 are both named 'x'"),
         ("x,t\n", None, "no rows"),
         ("", None, "empty"),
@@ -229,17 +232,53 @@ def test_a_file_without_a_header_is_refused_without_showing_its_rows(read, expec
 
 @pytest.mark.parametrize(("name", "pack"), [("a.csv", bytes), ("a.csv.gz", gzip.compress)])
 def test_a_file_over_the_limit_is_pointed_to_parquet(read, monkeypatch, name, pack):
-    monkeypatch.setattr(size, "TEXT_BYTES", 100)
+    monkeypatch.setattr(layout, "MOST_BYTES", 100)
     with pytest.raises(PseudoOddsError, match="Save it as Parquet"):
         read(pack(b"x\n" + b"1\n" * 100), {"x": None}, name)
 
 
-@pytest.mark.parametrize("name", ["a.parquet", "a.xlsx", "a.csv.gz"])
-def test_a_file_that_is_not_what_its_extension_says_is_refused(read, name):
-    with pytest.raises(PseudoOddsError, match="extension matches its format"):
-        read(CLEAN, TYPES, name)
+@pytest.mark.parametrize("name", ["a.parquet", "a.xls", "a.csv.gz"])
+def test_text_is_read_whatever_its_extension(read, name):
+    assert_clean(read(CLEAN, TYPES, name))
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be"])
+def test_utf_16_is_asked_for_and_then_read(read, encoding):
+    with pytest.raises(PseudoOddsError, match="--encoding utf-16"):
+        read(CLEAN.encode(encoding), TYPES)
+    assert_clean(read(CLEAN.encode(encoding), TYPES, encoding=encoding))
+
+
+@pytest.mark.parametrize("encoding", ["klingon", "hex"])
+def test_an_unknown_encoding_is_refused(read, encoding):
+    with pytest.raises(PseudoOddsError, match="Unknown --encoding"):
+        read(CLEAN, TYPES, encoding=encoding)
+
+
+def test_codes_keep_their_spelling_unless_numbers_print_back_the_same(read):
+    frame = read("a,b,c\n001,1,1.10\n002,20,1.1\n", dict.fromkeys("abc", "code"))
+    assert frame.to_dict("list") == {"a": ["001", "002"], "b": [1, 20], "c": ["1.10", "1.1"]}
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+@pytest.mark.parametrize("seed", range(10))
+def test_a_random_table_from_pandas_comes_back_as_pandas_reads_it(read, seed, separator):
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame(
+        {
+            "id": [f"LN{n}" for n in range(60)],
+            "count": random.poisson(0.3, 60),
+            "amount": random.normal(0, 100, 60).round(3),
+            "level": random.choice(["a, b", 'say "x"', "two\nlines", "é;"], 60),
+            "answers": random.choice(["1,2", "3", "2,3"], 60),
+        }
+    )
+    frame = frame.mask((random.random(frame.shape) < 0.2) & frame.columns.isin(["amount", "level"]))
+    text = frame[random.permutation(frame.columns)].to_csv(index=False, sep=separator)
+    expected = pd.read_csv(io.StringIO(text), sep=separator)
+    pd.testing.assert_frame_equal(read(text, Expected(keep_others=True)), expected)
 
 
 def test_a_wrong_path_is_named(tmp_path):
     with pytest.raises(PseudoOddsError, match=r"no file or folder .*absent\.csv"):
-        read_table(tmp_path / "absent.csv", Expected(), Spelling(), None, 0)
+        read_table(tmp_path / "absent.csv", Expected(), Spelling(), Draw())

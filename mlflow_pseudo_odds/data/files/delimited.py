@@ -1,130 +1,141 @@
-"""Text with commas, semicolons or tabs between its cells."""
+"""Text with commas, semicolons or tabs between its cells becomes columns of text."""
 
 import csv
 import io
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections import deque
+from collections.abc import Callable, Container
+from contextlib import suppress
+from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path
+from typing import Self
 
+import numpy as np
 import pyarrow as pa
-import pyarrow.csv
+import pyarrow.compute as pc
+from pyarrow.csv import ConvertOptions, InvalidRow, ParseOptions, ReadOptions, read_csv
 
 from mlflow_pseudo_odds.data.expected import Expected
-from mlflow_pseudo_odds.data.files import size
-from mlflow_pseudo_odds.data.files.body import body_columns
+from mlflow_pseudo_odds.data.files import layout
 from mlflow_pseudo_odds.data.files.cells import Column
-from mlflow_pseudo_odds.data.files.header import SEARCHED_LINES, Row, find_header
-from mlflow_pseudo_odds.data.files.spelling import Spelling
 from mlflow_pseudo_odds.errors import PseudoOddsError
 
-_SEPARATORS = ",;\t"
-_BLOCK_BYTES = 1 << 23  # also the longest row that pyarrow is sure to take
-
-
-def read_delimited(path: Path, expected: Expected, spelling: Spelling) -> list[Column]:
-    text = _as_utf8(_content(path), spelling.encoding)
-    top = list(islice(_lines(text), SEARCHED_LINES))
-    readings = [[_row(top[at:], each)[0] for at in range(len(top))] for each in _SEPARATORS]
-    reading, line = find_header(readings, expected)
-    separator = _SEPARATORS[reading]
-    header, height = _row(top[line:], separator)
-    start = len("".join(top[: line + height]).encode())
-    # pyarrow reads an unclosed quote to the end without a word. It would swallow this blank row.
-    last_row = f"\n{separator * (len(header) - 1)} ".encode()
-    text = _without_space_before_quotes(text[start:] + last_row, separator)
-    body = _Body(text, separator, len(header), first_line=line + height + 1)
-    columns = body_columns(header, body.parse(), body.place, expected)
-    return [replace(column, point_is_decimal=separator == ",") for column in columns]
+_LONGEST_ROW = 1 << 22
+_MOST_SKIPPED = 100_000  # lines of only spaces or too few separators: each is a call into Python
 
 
 @dataclass(frozen=True)
-class _Body:
-    """pyarrow parses it. That counts rows and not lines, so `csv` finds the line of a fault."""
+class Delimited:
+    """A *row* here is a position below the header, where empty rows count too."""
 
-    text: bytes
+    body: bytearray
     separator: str
-    width: int
-    first_line: int
+    header: list[str]
+    header_row: int
+    """Counted from 1, as a sheet does."""
+    header_line: int
+    """The line on which the header ends."""
 
-    def parse(self) -> pa.Table:
-        labels = [str(at) for at in range(self.width)]
-        try:
-            table = pyarrow.csv.read_csv(
-                pa.BufferReader(self.text),
-                pyarrow.csv.ReadOptions(column_names=labels, block_size=_BLOCK_BYTES),
-                pyarrow.csv.ParseOptions(
+    @classmethod
+    def find(cls, text: bytearray, separators: str, expected: Expected) -> Self:
+        """Takes `text` over, to spare a copy."""
+        top = text[:_LONGEST_ROW].splitlines(keepends=True)[: layout.SEARCHED_LINES]
+        readings = [[_row(top[at:], each)[0] for at in range(len(top))] for each in separators]
+        layout.check_size(width=max((len(row) for rows in readings for row in rows), default=0))
+        reading, line = layout.find_header(readings, expected)
+        separator = separators[reading]
+        header, height = _row(top[line:], separator)
+        del text[: sum(map(len, top[: line + height]))]
+        rows = max(text.count(b"\n"), text.count(b"\r") if b"\r" in text else 0)
+        layout.check_size(rows=rows, width=len(header))
+        # One empty row more: pyarrow is silent on an unclosed quote, which would swallow it.
+        text += b"\n" if text.endswith(b"\n") else b"\n\n"
+        return cls(_tight_quotes(text, separator), separator, header, line + 1, line + height)
+
+    def columns(
+        self,
+        expected: Expected,
+        place: Callable[[int], str],
+        fractions: Container[int] = (),
+        dates: Container[int] = (),
+    ) -> list[Column]:
+        """The needed columns, without the empty rows."""
+        table, skipped = self._parse()
+        filled = np.zeros(len(table), bool)
+        for cells in table.columns:
+            filled |= _has_text(cells).to_numpy()
+            if filled[:-1].all():
+                break
+        kept = np.flatnonzero(filled)
+        if not len(kept):
+            raise PseudoOddsError(layout.NO_ROWS)
+        table = table[: len(kept)] if kept[-1] < len(kept) else table.filter(filled)
+
+        def place_of(row: int) -> str:
+            return place(int(np.delete(np.arange(len(filled) + len(skipped)), skipped)[kept[row]]))
+
+        layout.refuse_footer(table, place_of)
+        columns = []
+        for name, at in layout.choose_columns(layout.names(self.header), expected).items():
+            cell = self.header[at]
+            # A separator at the end of each line makes a column with neither name nor content.
+            if name in expected.columns or cell.strip() or pc.any(_has_text(table[at])).as_py():
+                decimal = "." if self.separator == "," or at in fractions else None
+                padded = cell[:1] == " " and name[:1] != " "
+                columns.append(Column(name, table[at], place_of, decimal, padded, at in dates))
+        return columns
+
+    def line(self, row: int) -> int:
+        """Where a row, or else the last, starts: a quoted cell may hold line breaks."""
+        lines = io.TextIOWrapper(io.BytesIO(self.body), "utf-8", newline="")
+        reader = csv.reader(lines, delimiter=self.separator)
+        starts = deque([0], maxlen=2)
+        with suppress(csv.Error):  # a cell of over 128 kB, as an unclosed quote makes
+            starts.extend(reader.line_num for _ in islice(reader, row + 1))
+            starts.pop()
+        return self.header_line + starts[-1] + 1
+
+    def _parse(self) -> tuple[pa.Table, list[int]]:
+        """The rows, and the positions of the empty ones that are left out for their width."""
+        labels = [str(at) for at in range(len(self.header))]
+        skipped: list[int] = []
+        ragged: list[InvalidRow] = []
+
+        def skip_if_empty(row: InvalidRow) -> str:
+            if row.text.strip(self.separator + " \t") or len(skipped) == _MOST_SKIPPED:
+                ragged.append(row)
+                return "error"
+            skipped.append(row.number - 1)
+            return "skip"
+
+        with suppress(pa.ArrowInvalid):
+            table = read_csv(
+                pa.py_buffer(self.body),
+                # With threads, the rows would have no numbers.
+                ReadOptions(use_threads=False, block_size=_LONGEST_ROW, column_names=labels),
+                ParseOptions(
                     delimiter=self.separator,
                     newlines_in_values=True,
-                    invalid_row_handler=self._skip_if_empty,
+                    ignore_empty_lines=False,
+                    invalid_row_handler=skip_if_empty,
                 ),
-                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(labels, pa.string())),
+                ConvertOptions(check_utf8=False, column_types=dict.fromkeys(labels, pa.string())),
             )
-        except pa.ArrowInvalid:
-            for line, row in self._rows():
-                if len(row) != self.width:
-                    raise PseudoOddsError(
-                        f"The header has {self.width} cells, but line {line} has {len(row)}. "
-                        "Correct or remove that line, and check its quotation marks."
-                    ) from None
-            raise
-        if table[-1][-1].as_py() != " ":
-            raise _unclosed_quote(max(line for line, _ in self._rows()))
-        return table.slice(0, table.num_rows - 1)
-
-    def place(self, row: int) -> str:
-        line, _ = next(islice(self._rows(), row, None))
-        return f"Line {line}"
-
-    def _skip_if_empty(self, row: pyarrow.csv.InvalidRow) -> str:
-        return "error" if row.text.replace(self.separator, "").strip() else "skip"
-
-    def _rows(self) -> Iterator[tuple[int, Row]]:
-        """Each row that is not empty, with the line on which it starts."""
-        reader = csv.reader(_lines(self.text), delimiter=self.separator)
-        line = self.first_line
-        try:
-            for row in reader:
-                if any(map(str.strip, row)):
-                    yield line, row
-                line = self.first_line + reader.line_num
-        except csv.Error:  # a cell of over 128 kB
-            raise _unclosed_quote(line) from None
-
-
-def _content(path: Path) -> bytes:
-    size.check_size(path.stat().st_size, size.TEXT_BYTES)
-    content = io.BytesIO()
-    with pa.input_stream(path) as stream:  # decompresses, by the extension
-        while block := stream.read(_BLOCK_BYTES):
-            content.write(block)
-            size.check_size(content.tell(), size.TEXT_BYTES)
-    return content.getvalue()
-
-
-def _as_utf8(content: bytes, encoding: str) -> bytes:
-    try:
-        return content.decode(encoding).removeprefix("\ufeff").encode()
-    except LookupError:
+            if not table[-1][-1].as_py():
+                return table, skipped
+        if ragged:
+            raise PseudoOddsError(
+                f"The header has {len(labels)} cells, but line {self.line(ragged[0].number - 1)} "
+                f"has {ragged[0].actual_columns}. Correct or remove it, and check its quotes."
+            )
         raise PseudoOddsError(
-            f"Unknown --encoding {encoding!r}. Common ones are utf-8, cp1252 and utf-16."
-        ) from None
-    except UnicodeDecodeError as error:
-        line = len(content[: error.start + 1].splitlines())
-        raise PseudoOddsError(
-            f"Line {line} is not {encoding} text (byte {content[error.start]:#04x}). Give the "
-            "file's encoding, such as --encoding cp1252 or --encoding utf-16."
-        ) from None
+            f"Line {self.line(len(self.body))} opens a quotation mark and does not close it, or "
+            "is over 4 MB long. Correct it."
+        )
 
 
-def _lines(text: bytes) -> Iterator[str]:
-    return io.TextIOWrapper(io.BytesIO(text), encoding="utf-8", newline="")
-
-
-def _row(lines: list[str], separator: str) -> tuple[Row, int]:
+def _row(lines: list[bytearray], separator: str) -> tuple[list[str], int]:
     """The row that starts on the first of these lines, and how many lines it takes."""
-    tidy = (_without_space_before_quotes(line.encode(), separator).decode() for line in lines)
+    tidy = (_tight_quotes(line, separator).decode(errors="replace") for line in lines)
     reader = csv.reader(tidy, delimiter=separator)
     try:
         return next(reader), reader.line_num
@@ -132,13 +143,14 @@ def _row(lines: list[str], separator: str) -> tuple[Row, int]:
         return [], 1
 
 
-def _without_space_before_quotes(text: bytes, separator: str) -> bytes:
+def _tight_quotes(text: bytearray, separator: str) -> bytearray:
     """After a space, a parser takes a quotation mark for text, and splits the cell it guards."""
-    mark = separator.encode()
-    if b'"' not in text or mark + b' "' not in text:
+    if b'"' not in text or f'{separator} "'.encode() not in text:
         return text
-    return re.sub(rb'(^|[\r\n%b]) *("[^"]*(?:""[^"]*)*")' % mark, rb"\1\2", text)
+    quoted = rf'(^|[\r\n{separator}]) *((?:"[^"]*")+)'
+    tight = pc.replace_substring_regex(pa.array([text], pa.large_binary()), quoted, r"\1\2")
+    return bytearray(tight[0].as_buffer())
 
 
-def _unclosed_quote(line: int) -> PseudoOddsError:
-    return PseudoOddsError(f"Line {line} opens a quotation mark and does not close it. Close it.")
+def _has_text(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.not_equal(pc.utf8_trim_whitespace(cells), "")

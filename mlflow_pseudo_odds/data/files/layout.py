@@ -1,0 +1,173 @@
+"""Where the table is in a file: its header, the model's columns, its last row, and its size."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from statistics import multimode
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mlflow_pseudo_odds.data.expected import Expected
+from mlflow_pseudo_odds.data.files.cells import MISSING, as_numbers
+from mlflow_pseudo_odds.errors import PseudoOddsError, listing
+
+SEARCHED_LINES = 100
+MOST_BYTES = 500_000_000
+MOST_ROWS = 10_000_000
+MOST_COLUMNS = 20_000
+MOST_CELLS = 100_000_000
+NO_ROWS = "It has no rows of data. Check the export that made it."
+_FOOTER_ROWS = 10
+_COMPARED_ROWS = 200
+
+Row = Sequence[str]
+
+
+def fits(rows: int, width: int) -> bool:
+    """Whether a table is small enough to be loaded whole."""
+    return rows <= MOST_ROWS and width <= MOST_COLUMNS and rows * width <= MOST_CELLS
+
+
+def check_size(size: int = 0, rows: int = 0, width: int = 0) -> None:
+    if size > MOST_BYTES or not fits(rows, width):
+        raise PseudoOddsError(
+            f"It is too large. The limits for its format are {MOST_BYTES / 1e6:,.0f} MB once "
+            f"decompressed, {MOST_ROWS:,} lines, {MOST_COLUMNS:,} columns and {MOST_CELLS:,} "
+            "cells. Save it as Parquet, which is sampled without being loaded whole."
+        )
+
+
+def find_header(readings: Sequence[Sequence[Row]], expected: Expected) -> tuple[int, int]:
+    """The header, as positions in `readings`: the top rows as each separator splits them."""
+    wanted = {_folded(name) for name in expected.required}
+    rows = {}
+    for reading, top in enumerate(readings):
+        width = max(multimode(len(row) for row in top if _filled(row)), default=0)
+        spanning = [line for line, row in enumerate(top) if wanted or len(row) == width]
+        rows |= {(reading, line): top[line] for line in spanning if _filled(top[line])}
+    if not rows:
+        raise PseudoOddsError("It is empty. Check the export that made it.")
+    found = {at: len(wanted.intersection(map(_folded, names(row)))) for at, row in rows.items()}
+    most = max(found.values())
+    best = [at for at in rows if found[at] == most]
+    # A title can repeat a name, as in "Target,churn", but it is narrow beside the header.
+    widest = max(_filled(rows[at]) for at in best)
+    wide = [at for at in best if 2 * _filled(rows[at]) > widest]
+    header = min(wide, key=lambda at: (at[1], -_filled(rows[at])))
+    if not (most if wanted else _names_all(rows[header], readings[header[0]])):
+        raise PseudoOddsError(  # the row may be data, so it is not shown
+            f"No header names {listing(expected.required) or 'every column'}. It must be in the "
+            f"first {SEARCHED_LINES} lines, with commas, semicolons or tabs between its names."
+        )
+    choose_columns(names(rows[header]), expected)  # refuse before the rows are read
+    return header
+
+
+def _names_all(header: Row, top: Sequence[Row]) -> bool:
+    """pandas leaves its index unnamed, and heads an array 0, 1, 2. Other numbers are data."""
+    unnamed = [at for at, name in enumerate(header) if at and not name.strip()]
+    numbers = [cell.strip() for cell in header if re.fullmatch(r"\s*[-+]?[\d.,]+\s*", cell)]
+    is_array = len(numbers) != 1 and numbers == [str(at) for at in range(len(numbers))]
+    return is_array and not any(_filled(row[at : at + 1]) for row in top for at in unnamed)
+
+
+def choose_columns(header: Row, expected: Expected) -> dict[str, int]:
+    """The position of each column to keep, under its expected name, in file order."""
+    similar = {_folded(name): name for name in expected.columns if name not in header}
+    trained_with_spaces = any(name != name.strip() for name in expected.columns)
+    chosen: dict[str, int] = {}
+    for at, cell in enumerate(header):
+        name = cell if cell in expected.columns else similar.get(_folded(cell))
+        if name is None and expected.keep_others:
+            name = cell if trained_with_spaces else cell.strip()
+        if name is not None and chosen.setdefault(name, at) != at:
+            raise PseudoOddsError(
+                f"Columns {chosen[name] + 1} and {at + 1} are both named {name!r}. Rename one."
+            )
+    if absent := [name for name in expected.required if name not in chosen]:
+        others = [cell for cell in header if cell not in expected.columns]
+        near = difflib.get_close_matches(absent[0], others, n=1)
+        hint = (
+            f"Is {near[0]!r} meant for {absent[0]!r}?" if near else f"It has {listing(header, 25)}."
+        )
+        raise PseudoOddsError(
+            f"It has no column {listing(absent)}. {hint} Add or rename the column."
+        )
+    return chosen
+
+
+def names(header: Row) -> list[str]:
+    """A blank cell gets the name that pandas gives it, which a model may have been trained on."""
+    return [cell if cell.strip() else f"Unnamed: {at}" for at, cell in enumerate(header)]
+
+
+def refuse_footer(table: pa.Table, place: Callable[[int], str]) -> None:
+    """A note or a total would pass for data wherever its label is in a column of text or IDs."""
+    tail = min(_FOOTER_ROWS, len(table) // 4 or 1)
+    body = table[: len(table) - tail]
+    first = len(table)
+    while first > len(body) > 1 and _is_footer(table, first - 1, body):
+        first -= 1
+    if first < len(table):
+        raise PseudoOddsError(
+            f"{place(first)} is shaped unlike the rows above it, as a note or a row of totals is. "
+            "Remove it and any others like it, or move it up if it is data."
+        )
+
+
+def _is_footer(table: pa.Table, row: int, body: pa.Table) -> bool:
+    cells = [_contents(column[row : row + 1])[0] for column in table.columns]
+    above = [_contents(column[-_COMPARED_ROWS:]) for column in body.columns]
+    if any(map(_is_total, cells, above, table[:row].columns)):
+        return True
+    filled = [at for at, cell in enumerate(cells) if cell]
+    at = min(filled, default=0)
+    sparsest = min(map(_filled, zip(*above, strict=True)))
+    if len(filled) == 1 and (sparsest > 2 or not any(above[at])):
+        return True
+    is_new = pc.index(body[at], table[at][row]).as_py() < 0
+    if not (is_new and "a" in _shape(cells[at])):
+        return False
+    # It starts with new text, but so does each row of a table that starts with a name or an ID.
+    shapes = [set(map(_shape, set(column))) for column in above]
+    odd = [_shape(cell) not in seen for cell, seen in zip(cells, shapes, strict=True)]
+    among_levels = 2 * len(set(above[at])) <= len(above[at])
+    among_ids = not among_levels and len(above[at]) >= 20 and shapes[at] <= {"9", "a9", "a-9"}
+    label_is_odd = odd[at] or among_levels
+    rest_is_odd = sum(odd) > odd[at] or (odd[at] and among_ids)
+    half_empty = 2 * len(filled) <= sum(seen != {""} for seen in shapes)
+    if "9" in _shape(cells[at]) and not label_is_odd:  # an ID like those above
+        return False
+    return label_is_odd + rest_is_odd + half_empty >= 2
+
+
+def _is_total(cell: str, near: list[str], column: pa.ChunkedArray) -> bool:
+    """Whether the cell is the sum of the column's numbers, and larger than any of them."""
+    for mark in ".," if re.search(r"\d", cell) else "":
+        *others, total = as_numbers(pa.array([*near, cell]), mark)
+        if abs(total) > np.nanmax(np.abs([0, *others])):  # seldom, so the column is seldom read
+            values = np.nan_to_num(as_numbers(column, mark))
+            rounding = 0.5 * 10.0 ** -len(cell.partition(mark)[2]) + 1e-9 * abs(total)
+            if np.count_nonzero(values) > 2 and abs(values.sum() - total) <= rounding < np.inf:
+                return bool(abs(total) > abs(values).max())
+    return False
+
+
+def _contents(cells: pa.ChunkedArray) -> list[str]:
+    return ["" if cell in MISSING else cell for cell in map(str.strip, cells.to_pylist())]
+
+
+def _shape(cell: str) -> str:
+    """`L-0042` is `a-9`, and `-12.5` is `9.9`."""
+    return re.sub(r"\d+", "9", re.sub(r"[^\W\d]+", "a", cell.lstrip("-")))
+
+
+def _filled(row: Row) -> int:
+    return sum(1 for cell in row if cell.strip())
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", " ".join(name.split())).casefold()
