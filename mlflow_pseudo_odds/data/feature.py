@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from mlflow_pseudo_odds.arrays import Positions
 from mlflow_pseudo_odds.data.derived import Derived
 from mlflow_pseudo_odds.results.curve import Kind
 from mlflow_pseudo_odds.results.record import Value
@@ -29,6 +29,14 @@ class Identifier(Unexplainable):
         super().__init__(f"It looks like an identifier: {sign}. Name it in features to explain it.")
 
 
+class Follower(Unexplainable):
+    def __init__(self, follower: Derived) -> None:
+        super().__init__(
+            f"It is {follower.words}, and follows when that changes. "
+            "Name it in features to move it alone."
+        )
+
+
 @dataclass(frozen=True)
 class Request:
     """What the options ask of one feature."""
@@ -38,6 +46,8 @@ class Request:
     named: bool = False
     grid: list[Any] | None = None
     reference: Any = None
+    implied: dict[int, str] = field(default_factory=dict)
+    """For a level's position, the feature that implies it."""
     whole: pd.DataFrame | None = None
     """The whole table, where a policy or baseline needs the tails and every level."""
 
@@ -80,7 +90,7 @@ class Feature(ABC):
     """The columns that are linked to it, and yet stay as they are."""
 
     @abstractmethod
-    def locate(self, frame: pd.DataFrame) -> NDArray[np.intp]:
+    def locate(self, frame: pd.DataFrame) -> Positions:
         """Each row's cell: the nearest on the grid, special or missing. -1 for one left out."""
 
     @property

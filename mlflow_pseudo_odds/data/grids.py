@@ -1,6 +1,6 @@
 """Choosing points among a column's sorted distinct values, given the weight at each.
 
-Every function returns positions in those values, so a point always occurs in the column.
+Every function returns positions in those values. `points` then rounds what may not be stored.
 """
 
 from typing import Any
@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from mlflow_pseudo_odds.arrays import Positions
+
 Weights = NDArray[Any]
-Positions = NDArray[np.intp]
 
 
 def quantiles(weights: Weights, shares: ArrayLike) -> Positions:
@@ -29,24 +30,6 @@ def grid(weights: Weights, size: int) -> Positions:
         shares = np.linspace(0.01, 0.99, spare) if spare > 1 else 0.5
         chosen[quantiles(np.where(chosen, 0, weights), shares)] = True
     return np.flatnonzero(chosen)
-
-
-def reference(weights: Weights) -> int:
-    """The lower median, or the lesser of two values."""
-    return 0 if len(weights) <= 2 else int(quantiles(weights, 0.5))
-
-
-def headline(weights: Weights) -> list[int]:
-    """The two values that the odds ratio compares, or none if there is only one."""
-    if len(weights) <= 2:
-        return [0, 1] if len(weights) == 2 else []
-    lower, upper = quantiles(weights, [0.25, 0.75]).tolist()
-    if lower < upper:
-        return [lower, upper]
-    below, above = weights[:lower], weights[lower + 1 :]
-    if below.sum() > above.sum():
-        return [int(quantiles(below, 0.5)), lower]
-    return [lower, lower + 1 + int(quantiles(above, 0.5))]
 
 
 def thinned(count: int, most: int) -> Positions:

@@ -1,28 +1,18 @@
 """Features that have levels: text, categories, booleans, codes and one-hot groups."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from mlflow_pseudo_odds.data.feature import (
-    Constant,
-    Feature,
-    Identifier,
-    Request,
-    Unexplainable,
-    find,
-    plain,
-)
+from mlflow_pseudo_odds.arrays import Floats, Positions
+from mlflow_pseudo_odds.data.columns import Levels, ReadLevels, read_levels
+from mlflow_pseudo_odds.data.feature import Constant, Feature, Request, Unexplainable, find, plain
+from mlflow_pseudo_odds.data.lookalikes import why_text_is_skipped
 from mlflow_pseudo_odds.data.rows import Rows
 from mlflow_pseudo_odds.errors import PseudoOddsError, unknown
 from mlflow_pseudo_odds.options import limits
-
-# Gives each row's level. For a one-hot group, that is the name of the column that is 1.
-ReadLevels = Callable[[pd.DataFrame], pd.Series]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,36 +23,32 @@ class LevelFeature(Feature):
     ordered: bool
     """Whether rising along the levels means anything."""
 
-    def locate(self, frame: pd.DataFrame) -> NDArray[np.intp]:
+    def locate(self, frame: pd.DataFrame) -> Positions:
         codes, levels = pd.factorize(self.read(frame))
         cells = [self.cell_of.get(level, -1) for level in levels.tolist()]
         return np.array([*cells, self.points if self.has_missing else -1], np.intp)[codes]
 
 
-def level_feature(
-    name: str, columns: list[str], read: ReadLevels, rows: Rows, request: Request
-) -> LevelFeature:
-    column = read(rows.frame)
-    codes, levels, example = _sorted_levels(column)
-    present, missing = codes >= 0, request.missing_value(rows.frame, columns[0])
-    is_text = any(isinstance(level, str) for level in levels)
-    if is_text and len(columns) == 1 and not request.named and len(levels) > present.sum() / 2:
-        raise Identifier("over half of its values are distinct")
-    weights = np.bincount(codes[present], rows.weights[present], len(levels))
-    chosen, reference = _choose(name, levels, weights, np.bincount(codes[present]), request)
+def level_feature(column: Levels, rows: Rows, request: Request) -> LevelFeature:
+    levels, columns = column.levels, column.columns
+    missing = request.missing_value(rows.frame, columns[0])
+    if len(columns) == 1 and not request.named and _has_too_many(column, request):
+        raise why_text_is_skipped(column)
+    weights = np.bincount(column.codes + 1, rows.weights)[1:]
+    chosen, reference = _choose(column, weights, request)
     if len(chosen) + bool(len(missing)) < 2 or not chosen:
         too_few = f"Fewer than two of its levels have {request.min_rows} rows. Lower min_rows."
         raise Constant(len(levels)) if len(levels) <= 1 else Unexplainable(too_few)
 
     grid = [levels[position] for position in chosen]
-    parts, order = [rows.frame[columns].take(example[chosen])], list(range(len(grid)))
+    parts, order = [_rows_of(rows.frame, columns, column.example[chosen])], list(range(len(grid)))
     if request.whole is not None:
-        others, order = _every_other_level(name, read(request.whole), grid)
-        parts.append(request.whole[columns].take(others))
+        others, order = _every_other_level(column, request.whole, grid)
+        parts.append(_rows_of(request.whole, columns, np.array(others, np.intp)))
     if len(missing):
         parts.append(missing.to_frame())
     return LevelFeature(
-        name=name,
+        name=column.name,
         kind="categorical",
         values=pd.concat(parts, ignore_index=True) if len(parts) > 1 else parts[0],
         points=len(order),
@@ -70,35 +56,35 @@ def level_feature(
         grid=[plain(level) for level in grid],
         reference=chosen.index(reference),
         has_missing=bool(len(missing)),
-        read=read,
+        read=column.read,
         cell_of={level: cell for cell, level in enumerate(grid)},
-        ordered=getattr(column.dtype, "ordered", not is_text) or len(order) == 2,
+        ordered=getattr(column.series.dtype, "ordered", not column.is_text) or len(order) == 2,
         order=order,
+        implied={cell: request.implied[p] for cell, p in enumerate(chosen) if p in request.implied},
     )
 
 
-def _sorted_levels(column: pd.Series) -> tuple[NDArray[np.intp], list[Any], NDArray[np.intp]]:
-    """Each row's code (-1 for missing), the levels in order, and a row that holds each."""
-    codes, levels = pd.factorize(column, sort=True)  # a category keeps its own order
-    example = np.empty(len(levels) + 1, np.intp)
-    example[codes] = np.arange(len(codes))
-    return codes, levels.tolist(), example[:-1]
+def _has_too_many(column: Levels, request: Request) -> bool:
+    """Text of which over half is distinct, or many values of which none recurs enough."""
+    if column.is_text and len(column.levels) > column.counts.sum() / 2:
+        return True
+    return len(column.levels) > request.grid_points and column.counts.max() < request.min_rows
 
 
-def _choose(
-    name: str,
-    levels: list[Any],
-    weights: NDArray[Any],
-    rows: NDArray[np.intp],
-    request: Request,
-) -> tuple[list[int], int]:
+def _rows_of(frame: pd.DataFrame, columns: list[str], rows: Positions) -> pd.DataFrame:
+    return pd.DataFrame({name: frame[name].take(rows).reset_index(drop=True) for name in columns})
+
+
+def _choose(column: Levels, weights: Floats, request: Request) -> tuple[list[int], int]:
     """The positions of the levels on the grid, and of the reference."""
-    commonest = [int(p) for p in np.argsort(-weights, kind="stable") if rows[p] >= request.min_rows]
+    by_weight = np.argsort(-weights, kind="stable")
+    commonest = by_weight[column.counts[by_weight] >= request.min_rows].tolist()
 
     def named(level: Any) -> int:
-        position = find(level, levels)
+        position = find(level, column.levels)
         if position is None:
-            raise unknown(f"level of {name!r}", level, [levels[p] for p in commonest])
+            known = [column.levels[p] for p in commonest]
+            raise unknown(f"level of {column.name!r}", level, known)
         return position
 
     if request.grid is not None:
@@ -109,23 +95,24 @@ def _choose(
         reference = named(request.reference)
     elif not chosen:
         return [], 0
+    elif len(column.levels) == 2:
+        reference = min(chosen)
     else:
-        reference = (
-            min(chosen) if len(levels) == 2 else max(sorted(chosen), key=lambda p: weights[p])
-        )
+        reference = max(sorted(chosen), key=lambda p: (p not in request.implied, weights[p]))
     return sorted(chosen | {reference}), reference
 
 
 def _every_other_level(
-    name: str, column: pd.Series, grid: list[Any]
+    column: Levels, whole: pd.DataFrame, grid: list[Any]
 ) -> tuple[list[int], list[int]]:
     """A row for each level that is not on the grid, and the order of all the points."""
-    _, levels, example = _sorted_levels(column)
-    if len(levels) > limits.CHECKED_LEVELS:
+    every = read_levels(column.name, column.columns, column.read, whole)
+    if len(every.levels) > limits.CHECKED_LEVELS:
         raise PseudoOddsError(
-            f"{name!r} has {len(levels):,} levels, and a policy or baseline checks every one; the "
-            f"limit is {limits.CHECKED_LEVELS:,}. Leave it out with features."
+            f"{column.name!r} has {len(every.levels):,} levels, and a policy or baseline checks "
+            f"every one; the limit is {limits.CHECKED_LEVELS:,}. Leave it out with features."
         )
     cell_of = {level: cell for cell, level in enumerate(grid)}
-    others = [row for level, row in zip(levels, example, strict=True) if level not in cell_of]
-    return others, [cell_of.setdefault(level, len(cell_of)) for level in levels]
+    pairs = zip(every.levels, every.example, strict=True)
+    others = [row for level, row in pairs if level not in cell_of]
+    return others, [cell_of.setdefault(level, len(cell_of)) for level in every.levels]

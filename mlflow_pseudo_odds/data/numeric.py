@@ -1,33 +1,30 @@
 """Features that lie on an axis: numbers, and dates and durations in days."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from mlflow_pseudo_odds.arrays import Floats, Positions
 from mlflow_pseudo_odds.data import grids
-from mlflow_pseudo_odds.data.feature import Constant, Feature, Identifier, Request
+from mlflow_pseudo_odds.data.columns import Numbers
+from mlflow_pseudo_odds.data.derived import with_followers
+from mlflow_pseudo_odds.data.feature import Constant, Feature, Request
+from mlflow_pseudo_odds.data.points import choose_points
 from mlflow_pseudo_odds.data.rounding import Rounder
 from mlflow_pseudo_odds.data.rows import Rows
-from mlflow_pseudo_odds.data.rulers import DateRuler, DurationRuler, Ruler
 from mlflow_pseudo_odds.errors import PseudoOddsError
 from mlflow_pseudo_odds.options import limits
 from mlflow_pseudo_odds.results.record import Value
 
 MOST_SHIFT_VALUES = 10_000
 TAIL_POINTS = 10
-_EPOCH = pd.Timestamp(0, unit="s", tz="UTC").as_unit("s")
-_DAY = pd.Timedelta(days=1).as_unit("s")
-
-Floats = NDArray[np.float64]
+_EXACT_FLOATS = 2**53  # beyond it, several whole numbers lie at one position
 
 
 @dataclass(frozen=True, kw_only=True)
 class NumericFeature(Feature):
-    measure: str
-    """"number", "date" or "duration"."""
     axis: Floats
     """Where each point lies."""
     distinct: Floats
@@ -35,9 +32,15 @@ class NumericFeature(Feature):
     headline: list[int]
     """The two points that the odds ratio compares, or none."""
     median: float
-    """The mean of the two middle values, as the article takes it."""
+    """The mean of the two middle values, as the article takes it. It is not round."""
     rounder: Rounder
-    special_axis: Floats = field(default_factory=lambda: np.empty(0))
+    special_axis: Floats
+    """Where each special value would lie."""
+
+    @property
+    def measure(self) -> str:
+        """One of "number", "date" and "duration"."""
+        return self.rounder.ruler.measure
 
     def positions(self, frame: pd.DataFrame) -> Floats:
         """Where each row lies. NaN for missing and special values, which `locate` tells apart."""
@@ -46,14 +49,14 @@ class NumericFeature(Feature):
             return np.where(np.isin(positions, self.special_axis), np.nan, positions)
         return positions
 
-    def locate(self, frame: pd.DataFrame) -> NDArray[np.intp]:
+    def locate(self, frame: pd.DataFrame) -> Positions:
         positions = self.rounder.ruler.positions(frame[self.name])
         cells = self.nearest(positions)
         for cell, position in zip(self.special_cells, self.special_axis, strict=True):
             cells[positions == position] = cell
         return cells
 
-    def nearest(self, positions: Floats) -> NDArray[np.intp]:
+    def nearest(self, positions: Floats) -> Positions:
         """The nearest cell on the grid. NaN is taken for missing: for rows, use `locate`."""
         grid = self.axis[self.shown]
         borders = grid[:-1] + np.diff(grid) * (0.5 + 1e-9)  # a tie goes down, in any unit
@@ -69,10 +72,7 @@ class NumericFeature(Feature):
 
     def stored(self, positions: Floats) -> list[Value]:
         """Positions from `rounded`, as JSON holds them."""
-        if self.measure != "date":
-            return list(positions.tolist())
-        seconds = (positions * 86_400).round().astype("datetime64[s]")
-        return list(np.datetime_as_string(seconds, timezone="UTC").tolist())
+        return self.rounder.ruler.labels(positions)
 
     def candidates(self, low: float, high: float, most: int) -> Floats:
         """Up to `most` ascending positions strictly between two, that may join the grid."""
@@ -85,24 +85,21 @@ class NumericFeature(Feature):
 
     def with_points(self, positions: Floats) -> "NumericFeature":
         """A copy with these `candidates` on the grid. Its cells are numbered afresh."""
-        new, ruler = np.setdiff1d(positions, self.axis), self.rounder.ruler
-        added = pd.Series(ruler.values(new), dtype=ruler.dtype).to_frame(self.name)
-        for follower in self.follows:
-            added[follower.name] = follower.compute(added)
+        new = np.setdiff1d(positions, self.axis)
+        added = with_followers(self.rounder.ruler.values(new).to_frame(self.name), self.follows)
         places = np.searchsorted(self.axis, new)
         rows = np.insert(
             np.arange(len(self.values)), places, len(self.values) + np.arange(len(new))
         )
         axis = np.insert(self.axis, places, new)
-        labels = dict(zip(self.axis[self.shown], self.grid, strict=True))
-        labels.update(zip(new, ruler.labels(added[self.name].array), strict=True))
-        first = int(np.searchsorted(axis, min(labels)))
+        grid = np.union1d(self.axis[self.shown], new)
+        first = int(np.searchsorted(axis, grid[0]))
         return replace(
             self,
             values=pd.concat([self.values, added]).take(rows).reset_index(drop=True),
             points=len(axis),
-            shown=slice(first, first + len(labels)),
-            grid=[labels[position] for position in sorted(labels)],
+            shown=slice(first, first + len(grid)),
+            grid=self.stored(grid),
             reference=int(np.searchsorted(axis, self.axis[self.reference])),
             order=list(range(len(axis))),
             axis=axis,
@@ -110,132 +107,97 @@ class NumericFeature(Feature):
         )
 
 
-def on_axis(column: pd.Series, measure: str) -> Floats:
-    """Floats, with NaN for missing."""
-    if measure == "date":
-        if not isinstance(column.array, pd.arrays.DatetimeArray):
-            column = column.astype(object)  # Arrow dates and Python objects
-        column = (pd.to_datetime(column, utc=True, cache=False) - _EPOCH) / _DAY
-    elif measure == "duration":
-        column = column / _DAY
-    positions = column.to_numpy(float, na_value=np.nan)
-    # `nan_to_num` and some databases write infinity as the largest float, whose sums overflow.
-    return np.where(abs(positions) > 1e150, np.copysign(np.inf, positions), positions)
+def numeric_feature(column: Numbers, rows: Rows, request: Request) -> NumericFeature:
+    name, values = column.name, column.values
+    missing = request.missing_value(rows.frame, name)
+    apart = len(missing) + len(column.special)
+    if not len(values) or (len(values) == 1 and not apart and request.grid is None):
+        raise Constant(len(values) + len(column.special))
+    weights = np.bincount(column.codes + 1, rows.weights)[1:][column.ordinary]
+    ranked = np.repeat(values, column.counts[column.ordinary])
+    rounder = Rounder(column.ruler, ranked, request.min_rows, column.is_whole)
 
-
-def numeric_feature(name: str, measure: str, rows: Rows, request: Request) -> NumericFeature:
-    column = rows.frame[name]
-    positions = on_axis(column, measure)
-    finite, missing = (
-        np.flatnonzero(np.isfinite(positions)),
-        request.missing_value(rows.frame, name),
-    )
-    distinct, inverse = np.unique(positions[finite], return_inverse=True)
-    if not len(distinct) or (len(distinct) == 1 and not len(missing) and request.grid is None):
-        raise Constant(len(distinct))
-    if measure == "number" and not request.named and _counts_rows(distinct, len(finite)):
-        raise Identifier("its whole numbers are all distinct")
-    weights = np.bincount(inverse, rows.weights[finite])
-    example = np.empty(len(distinct), np.intp)  # a row that holds each distinct value
-    example[inverse] = finite
-
-    def occurring(chosen: Any) -> Any:
-        return column.array.take(example[chosen])
-
-    headline, reference = grids.headline(weights), [grids.reference(weights)]
+    chosen = choose_points(values, weights, rounder, request.grid_points)
+    reference, grid = chosen.reference, chosen.grid
     if request.reference is not None:
-        origin = _held(column, measure, [request.reference], "references")
-    else:
-        origin = occurring(reference)
+        (reference,) = given_positions(column, [request.reference], "references")
     if request.grid is not None:
-        grid = _held(column, measure, request.grid, "grids")
-    else:
-        grid = occurring(grids.grid(weights, request.grid_points))
-    grid, grid_axis = _in_order(_joined(origin, grid, occurring(headline)), measure)
+        grid = given_positions(column, request.grid, "grids")
+    grid = np.unique(np.concatenate([grid, [reference], chosen.headline]))
 
-    points, axis = grid, grid_axis
-    if request.whole is not None:
-        points, axis = _in_order(_joined(grid, _tails(request.whole[name], measure, axis)), measure)
-    first = int(np.searchsorted(axis, grid_axis[0]))
-    shifts = grids.thinned(len(distinct), MOST_SHIFT_VALUES)
-    values = _joined(points, missing.array, occurring(shifts))
-    upper_median = len(distinct) - 1 - grids.quantiles(weights[::-1], 0.5)
+    below, above = _tails(column, request.whole, grid)
+    axis = np.concatenate([below, grid, above])
+    shifts = grids.thinned(len(values), MOST_SHIFT_VALUES)
+    parts = [
+        _values_at(column, np.concatenate([axis, column.special])),
+        missing.array,
+        column.series.array.take(column.example[column.ordinary][shifts]),
+    ]
+    upper_median = len(values) - 1 - grids.quantiles(weights[::-1], 0.5)
     return NumericFeature(
         name=name,
-        kind="datetime" if measure == "date" else "numeric",
-        measure=measure,
-        values=pd.Series(values, dtype=column.dtype).to_frame(name),
+        kind="datetime" if column.ruler.measure == "date" else "numeric",
+        values=pd.Series(_joined(parts), dtype=column.series.dtype, copy=False).to_frame(name),
         points=len(axis),
-        shown=slice(first, first + len(grid)),
-        grid=_labels(grid, grid_axis, measure),
-        reference=int(np.searchsorted(axis, on_axis(pd.Series(origin), measure)[0])),
+        shown=slice(len(below), len(below) + len(grid)),
+        grid=column.ruler.labels(grid),
+        reference=int(axis.searchsorted(reference)),
         has_missing=bool(len(missing)),
         order=list(range(len(axis))),
+        special=column.ruler.labels(column.special),
+        special_axis=column.special,
         axis=axis,
-        rounder=Rounder(
-            {"number": Ruler, "date": DateRuler, "duration": DurationRuler}[measure](
-                column.dtype, column.iloc[finite[0]]
-            ),
-            np.sort(positions[finite]),
-            request.min_rows,
-            bool((distinct % 1 == 0).all()),
-        ),
-        distinct=distinct[shifts],
-        headline=np.searchsorted(axis, distinct[headline]).tolist(),
-        median=float(distinct[[grids.quantiles(weights, 0.5), upper_median]].mean()),
+        rounder=rounder,
+        distinct=values[shifts],
+        headline=axis.searchsorted(chosen.headline).tolist(),
+        median=float(values[[grids.quantiles(weights, 0.5), upper_median]].mean()),
     )
 
 
-def _counts_rows(distinct: Floats, rows: int) -> bool:
-    return len(distinct) == rows >= 100 and bool((distinct == np.floor(distinct)).all())
-
-
-def _joined(*arrays: Any) -> Any:
-    return type(arrays[0])._concat_same_type(arrays)  # the extension array interface
-
-
-def _in_order(values: Any, measure: str) -> tuple[Any, Floats]:
-    axis, first = np.unique(on_axis(pd.Series(values), measure), return_index=True)
-    return values.take(first), axis
-
-
-def _tails(column: pd.Series, measure: str, grid_axis: Floats) -> Any:
-    """Values beyond each end of the grid, out to the column's extremes."""
-    positions = on_axis(column, measure)
-    rows = []
-    for beyond in (positions < grid_axis[0], positions > grid_axis[-1]):
-        candidates = np.flatnonzero(beyond & np.isfinite(positions))
-        first = np.unique(positions[candidates], return_index=True)[1]
-        rows.append(candidates[first[grids.thinned(len(first), TAIL_POINTS)]])
-    return column.array.take(np.concatenate(rows))
-
-
-def _held(column: pd.Series, measure: str, given: list[Any], option: str) -> Any:
-    """Values from the options, in the column's dtype."""
+def given_positions(column: Numbers, given: list[Any], option: str) -> Floats:
+    """Where values from the options lie, once the column's dtype holds them."""
     if len(given) > limits.GRID_POINTS:
         raise PseudoOddsError(
-            f"grids gives {len(given):,} values of {column.name!r}; "
+            f"{option} gives {len(given):,} values of {column.name!r}; "
             f"the limit is {limits.GRID_POINTS:,}."
         )
+    dtype, are_numbers = column.series.dtype, column.ruler.measure == "number"
     try:
-        wanted = pd.Series(given) if measure != "number" else pd.to_numeric(pd.Series(given))
-        held = wanted.astype(column.dtype)
-        positions = on_axis(held, measure)
-        exact = measure != "number" or np.allclose(positions, wanted, rtol=1e-3, atol=0)
-        exact = exact and (column.dtype.kind not in "iu" or (positions == wanted).all())
+        wanted = pd.to_numeric(pd.Series(given)) if are_numbers else pd.Series(given)
+        positions = column.ruler.positions(wanted.astype(dtype))
+        exact = not are_numbers or np.allclose(positions, wanted, rtol=1e-3, atol=0)
+        exact = exact and (dtype.kind not in "iu" or (positions == wanted).all())
     except (TypeError, ValueError, OverflowError):
         exact = False
     if not exact or not np.isfinite(positions).all():
         raise PseudoOddsError(
-            f"{option} gives {column.name!r} a value that its type, {column.dtype}, cannot hold. "
+            f"{option} gives {column.name!r} a value that its type, {dtype}, cannot hold. "
             "Give values like the column's own, or convert the column."
         )
-    return held.array
+    return positions
 
 
-def _labels(values: Any, axis: Floats, measure: str) -> list[Value]:
-    if measure == "date":
-        return [pd.Timestamp(value).isoformat() for value in values]
-    if measure == "number" and values.dtype.kind in "iu":
-        return [int(value) for value in values.tolist()]
-    return list(axis.tolist())
+def _values_at(column: Numbers, positions: Floats) -> Any:
+    """The column's very own value where it has one, since a position can be a hair off."""
+    place = column.distinct.searchsorted(positions).clip(max=len(column.distinct) - 1)
+    occurs = (column.distinct[place] == positions) & (abs(positions) < _EXACT_FLOATS)
+    own = column.series.array.take(column.example[place[occurs]])
+    if occurs.all():
+        return own
+    both = _joined([own, column.ruler.values(positions[~occurs]).array])
+    return both.take(np.argsort(np.argsort(~occurs, kind="stable")))
+
+
+def _joined(arrays: list[Any]) -> Any:
+    return type(arrays[0])._concat_same_type(arrays)  # the extension array interface
+
+
+def _tails(column: Numbers, whole: pd.DataFrame | None, grid: Floats) -> list[Floats]:
+    """Positions beyond each end of the grid, out to the whole table's extremes."""
+    if whole is None:
+        return [np.empty(0), np.empty(0)]
+    positions = column.ruler.positions(whole[column.name])
+    positions = positions[np.isfinite(positions) & ~np.isin(positions, column.special)]
+    below = np.unique(positions[positions < grid[0]])
+    above = np.unique(positions[positions > grid[-1]])[::-1]
+    return [np.sort(tail[grids.thinned(len(tail), TAIL_POINTS)]) for tail in (below, above)]

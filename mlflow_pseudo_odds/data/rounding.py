@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from mlflow_pseudo_odds.data.rulers import Floats, Ruler
+from mlflow_pseudo_odds.arrays import Floats, Mask
+from mlflow_pseudo_odds.data.rulers import Ruler
 
 
 @dataclass(frozen=True)
@@ -18,12 +18,11 @@ class Rounder:
 
     @property
     def core(self) -> Floats:
-        """From the `min_rows`-th row to that from the end, unless that leaves too few rows."""
-        spare = self.min_rows - 1
-        core = self.ranked[spare : len(self.ranked) - spare]
-        return core if len(core) >= self.min_rows else self.ranked
+        """From the `min_rows`-th row to that from the end, as far as that leaves so many rows."""
+        spare = max(min(self.min_rows - 1, (len(self.ranked) - self.min_rows) // 2), 0)
+        return self.ranked[spare : len(self.ranked) - spare]
 
-    def is_shared(self, positions: Floats) -> NDArray[np.bool_]:
+    def is_shared(self, positions: Floats) -> Mask:
         rows = self.ranked.searchsorted(positions, "right") - self.ranked.searchsorted(positions)
         return rows >= self.min_rows
 
@@ -46,23 +45,25 @@ class Rounder:
         positions = positions.clip(core[0], core[-1])
         rare = ~self.is_shared(positions)
         if rare.any():
-            low, high = self._widened(low[rare], high[rare])
+            low, high = self._widened(positions[rare], low[rare], high[rare])
             positions[rare] = self.roundest(positions[rare], low, high)
         return positions
 
     def roundest(self, near: Floats, low: Floats, high: Floats) -> Floats:
         near = near.round() if self.whole else near
         found = self.ruler.roundest(near, low, high)
-        return np.where(np.isnan(found), near, found)
+        return np.where(np.isnan(found), near, found) + 0.0  # never -0
 
-    def _widened(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
+    def _widened(self, near: Floats, low: Floats, high: Floats) -> tuple[Floats, Floats]:
         """Until each window spans `min_rows` rows of the core."""
         core = self.core
+        if len(core) < self.min_rows:  # none can, so one digit is all that is kept
+            return np.minimum(near, near / 2), np.maximum(near, near / 2)
         low, high = low.clip(core[0], core[-1]), high.clip(core[0], core[-1])
         start, stop = core.searchsorted(low), core.searchsorted(high, "right")
         lacking = self.min_rows - (stop - start)
-        first = (start - (lacking + 1) // 2).clip(0, max(len(core) - self.min_rows, 0))
-        last = np.minimum(first + self.min_rows, len(core)) - 1
+        first = (start - (lacking + 1) // 2).clip(0, len(core) - self.min_rows)
+        last = first + self.min_rows - 1
         return (
             np.where(lacking > 0, np.minimum(low, core[first]), low),
             np.where(lacking > 0, np.maximum(high, core[last]), high),

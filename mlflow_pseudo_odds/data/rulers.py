@@ -1,20 +1,21 @@
 """Numbers, dates and durations as positions on an axis, and which positions are round."""
 
 from dataclasses import dataclass
-from typing import Any
+from decimal import Decimal
+from numbers import Integral
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from mlflow_pseudo_odds.arrays import Floats
 from mlflow_pseudo_odds.results.record import Value
 
-Floats = NDArray[np.float64]
-
-_EPOCH = pd.Timestamp(0, unit="s", tz="UTC").as_unit("s")
-_DAY = pd.Timedelta(days=1).as_unit("s")
+_EPOCH = np.datetime64(0, "s")
 _MICROSECONDS = 86_400e6  # in a day
-_TICKS = np.array([1, 24, 144, 1_440, 8_640, *(86_400 * 10.0 ** np.arange(7))])  # in a day
+# A day, an hour, ten minutes, a minute, then ten seconds down to a microsecond.
+_TICKS = np.array([_MICROSECONDS, 3_600e6, 600e6, 60e6, *10.0 ** np.arange(7, -1, -1)])
 _DIGITS = np.arange(15)
 _SIDES = np.arange(2)  # below and above
 
@@ -23,39 +24,42 @@ _SIDES = np.arange(2)  # below and above
 class Ruler:
     """Numbers lie at their own value."""
 
+    measure: ClassVar[str] = "number"
     dtype: Any
     example: Any
     """A value of the column, for its type and time zone."""
 
-    @staticmethod
-    def floats(column: pd.Series) -> Floats:
-        positions = column.to_numpy(float, na_value=np.nan)
-        # `nan_to_num` and some databases write infinity as the largest float, whose sums overflow.
-        huge = abs(positions) > 1e150
-        return (
-            np.where(huge, np.copysign(np.inf, positions), positions) if huge.any() else positions
-        )
+    @classmethod
+    def of(cls, column: pd.Series) -> Self:
+        return cls(column.dtype, column.array[pd.isna(column.array).argmin()])
 
     def positions(self, column: pd.Series) -> Floats:
         """NaN for missing."""
-        return self.floats(column)
+        positions = column.to_numpy(float, na_value=np.nan)
+        # `nan_to_num` and some databases write infinity as the largest float, whose sums overflow.
+        huge = abs(positions) > 1e150
+        return np.where(huge, np.copysign(np.inf, positions), positions)
 
-    def values(self, positions: Floats) -> Any:
-        """An array in the column's dtype."""
-        if self.dtype == object:  # Python's own numbers, or decimals
-            kind = type(self.example) if (positions % 1 == 0).all() else float
-            kind = type(self.example) if hasattr(self.example, "quantize") else kind
-            numbers = [kind(repr(p).removesuffix(".0")) for p in positions.tolist()]
-            return pd.Series(numbers, dtype=object).array
-        return pd.Series(positions).astype(self.dtype).array
+    def values(self, positions: Floats) -> pd.Series:
+        """In the column's dtype."""
+        if self.dtype.kind in "iu":  # as a float, the greatest 64-bit integer overflows
+            positions = positions.clip(max=np.nextafter(np.iinfo(self._numpy).max + 1.0, 0))
+            return pd.Series(positions.astype(self._numpy), dtype=self.dtype)
+        if self.dtype.kind == "f":
+            return pd.Series(positions.astype(self._numpy), dtype=self.dtype)
+        if isinstance(self.example, Decimal):
+            return pd.Series([Decimal(f"{p:.15g}") for p in positions], dtype=self.dtype)
+        are_whole = isinstance(self.example, Integral)
+        numbers = [int(p) if are_whole and p % 1 == 0 else p for p in positions.tolist()]
+        return pd.Series(numbers, dtype=self.dtype)
 
-    def labels(self, values: Any) -> list[Value]:
+    def labels(self, positions: Floats) -> list[Value]:
         """As JSON holds them."""
-        if values.dtype.kind in "iu":
-            return [int(value) for value in values.tolist()]
-        narrow = self._narrow_float
-        positions = self.positions(pd.Series(values, copy=False))
-        return [float(str(p)) for p in positions.astype(narrow)] if narrow else positions.tolist()
+        if self.dtype.kind in "iu":
+            return [int(position) for position in positions]
+        if self._numpy in (np.float16, np.float32):  # 0.1, and not 0.10000000149
+            return [float(str(position)) for position in positions.astype(self._numpy)]
+        return list(positions.tolist())
 
     def roundest(self, near: Floats, low: Floats, high: Floats) -> Floats:
         """The roundest position from each `low` to `high`, then the nearest. NaN if none."""
@@ -71,22 +75,23 @@ class Ruler:
         """(position, roundness, 2): the neighbours below and above, the roundest first."""
         rungs = _by_digits(near)
         with np.errstate(over="ignore"):
-            return rungs.astype(self._narrow_float or float).astype(float)
+            return rungs.astype(self._numpy).astype(float) if self.dtype.kind == "f" else rungs
 
     @property
-    def _narrow_float(self) -> Any:
-        dtype = getattr(self.dtype, "numpy_dtype", self.dtype)
-        return dtype if dtype in (np.float16, np.float32) else None
+    def _numpy(self) -> Any:
+        return getattr(self.dtype, "numpy_dtype", self.dtype)
 
 
 class DurationRuler(Ruler):
     """In days. Whole days are roundest, then hours, minutes and seconds."""
 
-    def positions(self, column: pd.Series) -> Floats:
-        return self.floats(pd.to_timedelta(_unwrapped(column)) / _DAY)
+    measure = "duration"
 
-    def values(self, positions: Floats) -> Any:
-        return pd.Series(_microseconds(positions).astype("m8[us]")).astype(self.dtype).array
+    def positions(self, column: pd.Series) -> Floats:
+        return _days(pd.to_timedelta(_unwrapped(column)).to_numpy())
+
+    def values(self, positions: Floats) -> pd.Series:
+        return pd.Series(_microseconds(positions).astype("m8[us]")).astype(self.dtype)
 
     def _rungs(self, near: Floats) -> Floats:
         days = _by_digits(near)
@@ -96,18 +101,20 @@ class DurationRuler(Ruler):
 class DateRuler(Ruler):
     """In days since 1970. The first of a year is roundest, then of a month, on the local clock."""
 
-    def positions(self, column: pd.Series) -> Floats:
-        moments = pd.to_datetime(_unwrapped(column), utc=True, cache=False)
-        return self.floats((moments - _EPOCH) / _DAY)
+    measure = "date"
 
-    def values(self, positions: Floats) -> Any:
+    def positions(self, column: pd.Series) -> Floats:
+        moments = pd.DatetimeIndex(pd.to_datetime(_unwrapped(column), utc=True, cache=False))
+        return _days(moments.tz_localize(None).to_numpy() - _EPOCH)
+
+    def values(self, positions: Floats) -> pd.Series:
         moments = self._local(positions)
         if not hasattr(self.example, "hour"):
-            return pd.Series(moments.date, dtype=self.dtype).array
-        return pd.Series(moments).astype(self.dtype).array
+            return pd.Series(moments.date, dtype=self.dtype)
+        return pd.Series(moments).astype(self.dtype)
 
-    def labels(self, values: Any) -> list[Value]:
-        return [pd.Timestamp(value).isoformat() for value in values]
+    def labels(self, positions: Floats) -> list[Value]:
+        return [moment.isoformat() for moment in self._local(positions)]
 
     def _local(self, positions: Floats) -> pd.DatetimeIndex:
         moments = pd.DatetimeIndex(_microseconds(positions).astype("M8[us]"), tz="UTC")
@@ -118,7 +125,7 @@ class DateRuler(Ruler):
         clock = local.tz_localize(None).to_numpy()
         firsts = [clock.astype(f"M8[{unit}]")[:, None] + _SIDES for unit in "YM"]
         days = np.stack([first.astype("M8[D]").astype(float) for first in firsts], axis=1)
-        rungs = np.hstack([days, _by_ticks(clock.astype(np.int64) / _MICROSECONDS)])
+        rungs = np.hstack([days, _by_ticks(_days(clock - _EPOCH))])
         if local.tz is None:
             return rungs
         clocks = pd.DatetimeIndex(_microseconds(rungs.ravel()).astype("M8[us]"))
@@ -130,17 +137,22 @@ def _unwrapped(column: pd.Series) -> pd.Series:
     return column.astype(object) if isinstance(column.dtype, pd.ArrowDtype) else column
 
 
+def _days(durations: NDArray[np.timedelta64]) -> Floats:
+    """The same float for the same length of time, in whatever unit it is held."""
+    return durations.astype("m8[us]") / np.timedelta64(1, "D")
+
+
 def _microseconds(days: Floats) -> NDArray[np.int64]:
-    """Days of a float are exact only to about a microsecond, so whole seconds are kept whole."""
+    """Days in a float are exact only to about a microsecond, so whole seconds are kept whole."""
     exact = days * _MICROSECONDS
     seconds = (exact / 1e6).round().astype(np.int64) * 1_000_000
-    return np.where(abs(exact - seconds) <= 4 * np.spacing(exact), seconds, exact.round()).astype(
-        np.int64
-    )
+    is_whole = abs(exact - seconds) <= 4 * np.spacing(abs(exact))
+    return np.where(is_whole, seconds, exact.round().astype(np.int64))
 
 
 def _by_ticks(days: Floats) -> Floats:
-    return (np.floor(days[:, None] * _TICKS)[..., None] + _SIDES) / _TICKS[:, None]
+    ticks = np.floor(days[:, None] * (_MICROSECONDS / _TICKS))[..., None] + _SIDES
+    return ticks * _TICKS[:, None] / _MICROSECONDS
 
 
 def _by_digits(near: Floats) -> Floats:

@@ -183,19 +183,16 @@ def test_what_is_skipped_is_listed_with_its_reason():
         }
     )
     result = explain_log_odds(lambda rows: rows.x + rows.only_present.isna(), X)
-    assert list(result) == ["x", "only_present"]
+    assert list(result) == ["x", "only_present", "row_number"]
     assert output(result, "only_present")["missing"]["pseudo_odds"] == pytest.approx(np.e)
     expected = {
         "constant": "one value",
         "empty": "no values",
-        "row_number": "identifier",
         "comment": "identifier",
         "lists": "not single",
     }
     assert skipped(result).keys() == expected.keys()
     assert all(words in skipped(result)[name] for name, words in expected.items())
-    named = explain_log_odds(lambda rows: rows.row_number / 100, X, features=["row_number"])
-    assert row(named, "row_number").odds_ratio_per_unit == pytest.approx(np.exp(0.01))
 
 
 def test_an_identifier_that_the_model_takes_is_a_finding():

@@ -1,0 +1,139 @@
+"""Each column, read once into its distinct values, for all that plans features or links them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mlflow_pseudo_odds.arrays import Floats, Mask, Positions
+from mlflow_pseudo_odds.data import grids
+from mlflow_pseudo_odds.data.precision import Precision
+from mlflow_pseudo_odds.data.rulers import DateRuler, DurationRuler, Ruler
+
+# Gives each row's level. For a one-hot group, that is the name of the column that is 1.
+ReadLevels = Callable[[pd.DataFrame], pd.Series]
+
+# By what `pandas.api.types.infer_dtype` calls a column. Anything else has levels.
+_RULERS: dict[str, type[Ruler]] = {
+    **dict.fromkeys(["integer", "floating", "mixed-integer-float", "decimal"], Ruler),
+    **dict.fromkeys(["datetime64", "datetime", "date"], DateRuler),
+    **dict.fromkeys(["timedelta64", "timedelta"], DurationRuler),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Column:
+    name: str
+    series: pd.Series
+    codes: Positions
+    """Each row's place among the distinct values, from the least. -1 for missing."""
+    counts: Positions
+    example: Positions
+    """A row that holds each distinct value."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Levels(Column):
+    columns: list[str]
+    """The table's columns that hold it: one, or a one-hot group's."""
+    read: ReadLevels
+    levels: list[Any]
+
+    @property
+    def is_text(self) -> bool:
+        return any(isinstance(level, str) for level in self.levels)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Numbers(Column):
+    """Numbers, dates or durations. A value is *ordinary* unless it is special or infinite."""
+
+    ruler: Ruler
+    distinct: Floats
+    special: Floats
+
+    @cached_property
+    def ordinary(self) -> Mask:
+        """Along the distinct values."""
+        finite = np.isfinite(self.distinct)
+        return finite & ~np.isin(self.distinct, self.special) if len(self.special) else finite
+
+    @cached_property
+    def values(self) -> Floats:
+        """The distinct ordinary values."""
+        return self.distinct[self.ordinary]
+
+    @cached_property
+    def is_whole(self) -> bool:
+        return bool((self.values == self.values.round()).all())
+
+    @cached_property
+    def precision(self) -> Precision:
+        """Judged from a few values, so it may be coarser than that of them all."""
+        return Precision.of(self.values[grids.thinned(len(self.values), 24)])
+
+    @cached_property
+    def _by_code(self) -> Floats:
+        return np.append(np.where(self.ordinary, self.distinct, np.nan), np.nan)
+
+    def at(self, rows: Any) -> Floats:
+        """The positions of some rows: NaN where a value is not ordinary."""
+        return self._by_code[self.codes[rows]]
+
+
+def ruler_of(series: pd.Series) -> Ruler | None:
+    """None for a column that has levels."""
+    kind = _RULERS.get(pd.api.types.infer_dtype(series, skipna=True))
+    return kind.of(series) if kind else None
+
+
+def read_column(name: str, frame: pd.DataFrame, as_levels: bool = False) -> Column | None:
+    """None where the cells are not single numbers, dates or levels."""
+    series = frame[name]
+    if not as_levels and (ruler := ruler_of(series)):
+        return _read_numbers(name, series, ruler)
+    content = pd.api.types.infer_dtype(series, skipna=True)
+    may_nest = content in ("mixed", "unknown-array")
+    if content == "complex" or (may_nest and not all(map(pd.api.types.is_hashable, series))):
+        return None
+    return read_levels(name, [name], itemgetter(name), frame)
+
+
+def read_levels(name: str, columns: list[str], read: ReadLevels, frame: pd.DataFrame) -> Levels:
+    series = read(frame)
+    codes, levels = pd.factorize(series, sort=True)  # a category keeps its own order
+    return Levels(
+        name=name,
+        series=series,
+        columns=columns,
+        read=read,
+        levels=levels.tolist(),
+        **_tally(codes, len(levels)),
+    )
+
+
+def _read_numbers(name: str, series: pd.Series, ruler: Ruler) -> Numbers:
+    positions = ruler.positions(series)
+    present = ~np.isnan(positions)
+    distinct, inverse = np.unique(positions[present], return_inverse=True)
+    codes = np.full(len(positions), -1)
+    codes[present] = inverse
+    return Numbers(
+        name=name,
+        series=series,
+        ruler=ruler,
+        distinct=distinct,
+        special=np.empty(0),
+        **_tally(codes, len(distinct)),
+    )
+
+
+def _tally(codes: Positions, size: int) -> dict[str, Positions]:
+    example = np.empty(size + 1, np.intp)
+    example[codes] = np.arange(len(codes))
+    counts = np.bincount(codes + 1, minlength=size + 1)[1:]
+    return {"codes": codes, "counts": counts, "example": example[:-1]}

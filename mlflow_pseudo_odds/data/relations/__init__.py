@@ -1,0 +1,1 @@
+"""Columns that follow others, or are linked to them."""
