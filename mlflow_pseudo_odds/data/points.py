@@ -64,8 +64,12 @@ class _Spread:
         targets = np.unique(np.concatenate([below, chosen, above]).clip(*self.values[[0, -1]]))
         middles = (targets[:-1] + targets[1:]) / 2
         low, high = np.append(self.values[0], middles), np.append(middles, self.values[-1])
-        if len(self.values) > size:  # the ends round outwards, so that the grid still reaches them
-            high[0], low[-1] = targets[0], targets[-1]
+        # An end rounds outwards, and so keeps its reach, where that leaves it an ample window.
+        ample = 3 * self.rounder.min_rows - 2
+        if ranked.searchsorted(targets[0]) >= ample:
+            high[0] = targets[0]
+        if len(ranked) - ranked.searchsorted(targets[-1], "right") >= ample:
+            low[-1] = targets[-1]
         return np.unique(self.rounder.within(targets, low, high))
 
     def beside(self, tied: float) -> float | None:
