@@ -3,7 +3,6 @@
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +11,7 @@ import pandas as pd
 from mlflow_pseudo_odds.data.feature import find
 from mlflow_pseudo_odds.errors import PseudoOddsError, unknown
 from mlflow_pseudo_odds.results import storage, tables
+from mlflow_pseudo_odds.results.folder import move_result
 from mlflow_pseudo_odds.results.result import Result
 
 if TYPE_CHECKING:
@@ -34,6 +34,10 @@ class Explanation:
     def summary(self) -> pd.DataFrame:
         """A row for each feature and class, by importance."""
         return pd.DataFrame(tables.summary_rows(self.result))
+
+    def table(self) -> pd.DataFrame:
+        """The odds table: a row for each level, missing, special value and cut of each feature."""
+        return pd.DataFrame(tables.table_rows(self.result))
 
     @property
     def findings(self) -> list[dict[str, Any]]:
@@ -86,14 +90,14 @@ class Explanation:
         raise PseudoOddsError(f"That pair was not computed. Pass pairs=[({first!r}, {second!r})].")
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write the files directly in `folder`, in place of any earlier result there."""
+        """Write the files directly in `folder`. Only an earlier result's files are replaced."""
         folder = Path(folder)
         try:
             folder.mkdir(parents=True, exist_ok=True)
             # All is written before anything is replaced, so that a failure loses nothing.
             with tempfile.TemporaryDirectory(prefix=".writing-", dir=folder) as scratch:
                 self._write(Path(scratch))
-                _replace_result(Path(scratch), folder)
+                move_result(Path(scratch), folder)
         except OSError as error:
             raise PseudoOddsError(
                 f"Cannot write to {folder}: {error.strerror}. Choose another folder."
@@ -111,19 +115,22 @@ class Explanation:
 
     def log(self, run_id: str | None = None) -> str:
         """Log artifacts and metrics to the given run, the active or a new one; return its id."""
-        from mlflow_pseudo_odds.tracking.runs import log_result
+        from mlflow_pseudo_odds.tracking.runs import log_explanation
 
-        with tempfile.TemporaryDirectory() as folder:
-            self.save(folder)
-            self.run_id = log_result(self.result, Path(folder), run_id)
+        self.run_id = log_explanation(self, run_id)
         return self.run_id
 
     def _write(self, folder: Path) -> None:
         storage.write_numbers(self.result, folder)
-        if self.result.has_charts:
+        if self.result.summary.provenance.charts:
             from mlflow_pseudo_odds.report.files import write_report
 
             write_report(self.result, folder)
+        else:
+            from mlflow_pseudo_odds.report.markdown import report_markdown
+
+            page = folder / storage.front_page(self.result)
+            page.write_text(report_markdown(self.result), encoding="utf-8")
 
     def __repr__(self) -> str:
         from mlflow_pseudo_odds.report.terminal import summary_text
@@ -190,15 +197,3 @@ class FeatureExplanation:
         from mlflow_pseudo_odds.report.notebook import feature_html
 
         return feature_html(self._result, self._curve.feature)
-
-
-def _replace_result(new: Path, folder: Path) -> None:
-    earlier: list[str] = []
-    with suppress(PseudoOddsError):
-        earlier = storage.files_of(storage.read_summary(folder))
-    written = {path.relative_to(new).as_posix(): path for path in new.rglob("*") if path.is_file()}
-    for name in sorted(written, key=lambda name: name == "summary.json"):
-        (folder / name).parent.mkdir(exist_ok=True)
-        written[name].replace(folder / name)
-    for name in set(earlier) - written.keys():
-        (folder / name).unlink(missing_ok=True)

@@ -7,15 +7,20 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
+from mlflow_pseudo_odds.patience import ANSWER_SECONDS, MODEL_SECONDS, waiting
 
-def evaluators_left_to_mlflow() -> dict[str, Any] | None:
-    """The configs by evaluator, if MLflow is asking every installed one whether it wants to run.
 
-    It does so when `evaluators` is None. No argument of `can_evaluate` says so; its caller does.
+def evaluate_arguments() -> dict[str, Any]:
+    """The variables of the `mlflow.models.evaluate` call that is under way, or none.
+
+    MLflow tells an evaluator neither whether it was named, nor what the data first was.
     """
-    caller = sys._getframe(2)
-    is_asking = caller.f_code.co_name == "resolve_evaluators_and_configs"
-    return caller.f_locals["evaluator_config"] if is_asking else None
+    frame: Any = sys._getframe()
+    while frame := frame.f_back:
+        place = (frame.f_globals.get("__name__"), frame.f_code.co_name)
+        if place == ("mlflow.models.evaluation.base", "evaluate"):
+            return dict(frame.f_locals)
+    return {}
 
 
 def autologging_paused() -> AbstractContextManager[None]:
@@ -38,8 +43,13 @@ def served_predictions(model: Any, data: Any, params: dict[str, Any] | None) -> 
 @contextmanager
 def loaded_or_served(uri: str, env_manager: str) -> Iterator[Any]:
     from mlflow.pyfunc import _load_model_or_server
+    from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
-    model = _load_model_or_server(uri, env_manager)
+    if uri.startswith(("models:/", "runs:/")):
+        with waiting(ANSWER_SECONDS):  # asks where the model is, so a silent server shows soon
+            get_artifact_repository(uri)
+    with waiting(MODEL_SECONDS):
+        model = _load_model_or_server(uri, env_manager)
     try:
         yield model
     finally:
@@ -54,12 +64,7 @@ def was_cut_from_spark(dataset: Any) -> bool:
         or len(dataset.features_data) != dataset.SPARK_DATAFRAME_LIMIT
     ):
         return False
-    # The dataset does not record its source, but `mlflow.evaluate` still holds it.
-    frame: Any = sys._getframe()
-    while frame := frame.f_back:
-        if frame.f_globals["__name__"] == "mlflow.models.evaluation.base":
-            source = frame.f_locals.get("data")
-            source = getattr(source, "df", source)
-            if isinstance(source, dataset._spark_df_type):
-                return bool(source.count() > dataset.SPARK_DATAFRAME_LIMIT)
-    return False
+    data = evaluate_arguments().get("data")
+    source: Any = getattr(data, "df", data)
+    is_spark = isinstance(source, dataset._spark_df_type)
+    return is_spark and bool(source.count() > dataset.SPARK_DATAFRAME_LIMIT)

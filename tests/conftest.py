@@ -2,6 +2,7 @@
 
 import json
 import os
+from functools import cache
 
 import jsonschema
 import mlflow
@@ -14,6 +15,12 @@ from mlflow_pseudo_odds.results.schemas import FOLDER
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 
 
+@cache
+def _validator(name):
+    schema = json.loads((FOLDER / f"{name}.schema.json").read_bytes())
+    return jsonschema.Draft202012Validator(schema)
+
+
 @pytest.fixture(autouse=True)
 def _written_files_fit_their_schemas(monkeypatch):
     """Every result that any test writes is checked against the shipped schemas."""
@@ -23,8 +30,7 @@ def _written_files_fit_their_schemas(monkeypatch):
         write(result, folder)
         for path in folder.rglob("*.json"):
             name = "curve" if path.parent.name == "curves" else "summary"
-            schema = json.loads((FOLDER / f"{name}.schema.json").read_bytes())
-            jsonschema.Draft202012Validator(schema).validate(json.loads(path.read_bytes()))
+            _validator(name).validate(json.loads(path.read_bytes()))
 
     monkeypatch.setattr(storage, "write_numbers", write_and_validate)
 

@@ -1,12 +1,15 @@
 """`explain`, `review` and `demo`."""
 
+import importlib
 import logging
 import os
 import shlex
+import signal
 import sys
+import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -59,9 +62,11 @@ def explain_command(
 ) -> None:
     """Explain a model on a CSV, TSV, Parquet or Excel file."""
     options = options_from(flags)
-    with _plain_messages(flags["experiment"] if output_dir is None else None):
+    with _plain_messages():
         from mlflow_pseudo_odds.api import explain
 
+        if output_dir is None:
+            _choose_experiment(flags["experiment"])
         explanation = explain(model_uri, _data_file(data, flags), target or None, **options)
         if output_dir is None:
             explanation.log()
@@ -75,11 +80,15 @@ def explain_command(
 @_on_a_model_and_a_file
 def review_command(model_uri: str, data: Path, target: str | None, **flags: Any) -> None:
     """Explain a registered version, check it, and mark it with the verdict."""
-    options = options_from(flags)
-    with _plain_messages(flags["experiment"]):
-        from mlflow_pseudo_odds.tracking.reviewing import review_version
+    with ExitStack() as stack:
+        with _signals_held():  # until an earlier verdict is off the version
+            options = options_from(flags)
+            stack.enter_context(_plain_messages())
+            from mlflow_pseudo_odds.tracking.reviewing import begin_review
 
-        explanation = review_version(model_uri, _data_file(data, flags), target or None, **options)
+            review = begin_review(model_uri, options)
+        _choose_experiment(flags["experiment"])
+        explanation = review.finish(_data_file(data, flags), target or None)
         _show(explanation)
     _exit_by_verdict(explanation)
 
@@ -101,28 +110,54 @@ def demo_command(folder: Path) -> None:
 
 
 @contextmanager
-def _plain_messages(experiment: str | None = None) -> Iterator[None]:
+def _plain_messages() -> Iterator[None]:
     """Errors and warnings as sentences, with no traceback and no chatter from MLflow."""
     os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
-    os.environ.setdefault(
-        "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true"
-    )  # it may hold a password
-    import mlflow
-
-    from mlflow_pseudo_odds.tracking.runs import failing_promptly
-
+    # The URL may hold a password.
+    os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
+    importlib.import_module("mlflow")  # which sets its own level as it loads
     logging.getLogger("mlflow").setLevel(logging.WARNING)
     try:
-        with warnings.catch_warnings(), failing_promptly():
+        with warnings.catch_warnings():
             warnings.simplefilter("always", PseudoOddsWarning)
             warnings.showwarning = lambda message, *_, **__: click.echo(
                 f"Warning: {message}", err=True
             )
-            if experiment and "MLFLOW_RUN_ID" not in os.environ:  # `mlflow run` has chosen already
-                mlflow.set_experiment(experiment)
             yield
-    except PseudoOddsError as error:
-        raise click.ClickException(str(error)) from None
+    except (PseudoOddsError, OSError) as error:
+        raise click.ClickException(without_credentials(str(error))) from None
+
+
+@contextmanager
+def _signals_held() -> Iterator[None]:
+    """Put off a first Ctrl-C, or a cancelled job's SIGTERM, to the end. A second acts at once."""
+    held: list[int] = []
+    is_main = threading.current_thread() is threading.main_thread()  # no other gets signals
+    usual = {each: signal.getsignal(each) for each in (signal.SIGINT, signal.SIGTERM) if is_main}
+
+    def hold(number: int, _: object) -> None:
+        held.append(number)
+        signal.signal(number, usual[signal.Signals(number)])
+
+    for each in usual:
+        signal.signal(each, hold)
+    try:
+        yield
+    finally:
+        for each, handler in usual.items():
+            signal.signal(each, handler)
+        for number in held:
+            signal.raise_signal(number)
+
+
+def _choose_experiment(name: str | None) -> None:
+    import mlflow
+
+    from mlflow_pseudo_odds.tracking.store import store_calls
+
+    if name and "MLFLOW_RUN_ID" not in os.environ:  # `mlflow run` has chosen already
+        with store_calls():
+            mlflow.set_experiment(name)
 
 
 def _data_file(path: Path, flags: dict[str, Any]) -> Any:
@@ -134,16 +169,15 @@ def _data_file(path: Path, flags: dict[str, Any]) -> Any:
 def _show(explanation: "Explanation", folder: Path | None = None) -> None:
     import mlflow
 
+    from mlflow_pseudo_odds.results.storage import front_page
     from mlflow_pseudo_odds.tracking.runs import report_link
 
     click.echo(f"{explanation!r}\n")
     if explanation.run_id is None:
-        click.echo(f"Open {Path(folder or '.') / explanation.result.front_page}")
+        click.echo(f"Open {Path(folder or '.') / front_page(explanation.result)}")
         return
-    store, link = (
-        without_credentials(mlflow.get_tracking_uri()),
-        report_link(explanation.run_id, explanation.result),
-    )
+    store = without_credentials(mlflow.get_tracking_uri())
+    link = report_link(explanation.run_id, explanation.result)
     if store.startswith("http"):
         click.echo(f"Open {store.rstrip('/')}/{link}")
         return

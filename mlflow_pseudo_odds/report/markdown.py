@@ -1,46 +1,125 @@
-"""The short block for a model version's description."""
+"""A result as Markdown: the block on a model version's page, and the report without charts."""
 
 import re
-from urllib.parse import quote
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from mlflow_pseudo_odds.report import headlines
 from mlflow_pseudo_odds.report.text import one_line, shorten
 from mlflow_pseudo_odds.results.result import Result
+from mlflow_pseudo_odds.results.review import Verdict
+from mlflow_pseudo_odds.results.summary import Provenance
+from mlflow_pseudo_odds.wording import count
 
-# How many findings and features to give, from the fullest block to the barest.
-_LENGTHS = ((3, 5), (3, 3), (2, 3), (1, 3), (1, 0), (0, 0))
+
+class Room(NamedTuple):
+    """How many of each to give. None means all."""
+
+    names: int | None = None
+    breaches: int | None = None
+    findings: int | None = None
+    features: int | None = None
+
+
+_ROOMS = (Room(30, 5, 3, 5), Room(15, 3, 2, 3), Room(8, 2, 1, 0), Room(5, 1, 0, 0))
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
 _WORD_JOINER = "\u2060"
 
 
-def summary_markdown(result: Result, link: str, most_chars: int) -> str | None:
-    """The fullest block that fits, or None if not even the verdict and the link do."""
-    verdict = headlines.verdict(result) or "Reviewed, with no policy"
-    target = quote(link, safe="/#:?&=%@+,;")
-    opening = f"**Pseudo-odds. {verdict}.** [Open the report]({target})"
-    context = f"{headlines.title(result)}, on {headlines.rows_used(result.summary.provenance)}."
-    context = _text(f"{context} {headlines.comparison(result) or ''}")
+def version_bodies(result: Result, link: str) -> list[str]:
+    """What goes under the verdict, from the fullest to the barest. Each says what was checked."""
+    report = f"[Open the report]({link})."
+    opening = (
+        f"{report} This block is generated: the next review replaces it, and keeps your notes."
+    )
+    bodies = ["\n\n".join([opening, *_sections(result, room)]) for room in _ROOMS]
+    return [*bodies, f"{report} Generated for {_text(_briefly(result))}"]
+
+
+def report_markdown(result: Result) -> str:
+    return "\n\n".join([f"# {verdict_text(result)}", *_sections(result, Room())]) + "\n"
+
+
+def policy_text(verdict: Verdict) -> str:
+    digest = f" (digest {verdict.policy_digest})" if verdict.policy_digest else ""
+    return (verdict.policy_name or "given in the call") + digest
+
+
+def data_text(provenance: Provenance) -> str:
+    rows = f"{headlines.rows_used(provenance)} (digest {provenance.data_digest})"
+    return f"{provenance.data}, {rows}" if provenance.data else rows
+
+
+def verdict_text(result: Result) -> str:
+    return headlines.verdict(result) or "Reviewed, with no policy"
+
+
+def _briefly(result: Result) -> str:
+    provenance = result.summary.provenance
+    verdict = result.summary.policy
+    policy = [verdict.policy_name, verdict.policy_digest] if verdict else []
+    features = f"{'only ' * provenance.some_features}{count(len(result.curves), 'feature')}"
+    parts = [provenance.model, *policy, provenance.data, headlines.rows_used(provenance), features]
+    return ", ".join(filter(None, parts)) + "."
+
+
+def _sections(result: Result, room: Room) -> list[str]:
+    summary = result.summary
+    breaches = [breach.message for breach in summary.policy.breaches] if summary.policy else []
+    findings = [finding.message for finding in summary.findings if finding.kind != "policy"]
+    facts = _what_was_checked(result, room.names)
+    return [
+        "\n".join(f"- **{name}:** {_text(fact)}" for name, fact in facts.items() if fact),
+        *_listed("Breaches, largest first", breaches, room.breaches),
+        *_listed("Findings", findings, room.findings),
+        *_figures(result, room.features),
+    ]
+
+
+def _what_was_checked(result: Result, most: int | None) -> dict[str, str | None]:
+    summary = result.summary
+    provenance = summary.provenance
+    which = "only {}, as chosen" if provenance.some_features else "{}"
+    return {
+        "Model": provenance.model,
+        "Policy": summary.policy and policy_text(summary.policy),
+        "Data": data_text(provenance),
+        "Features": f"{which.format(len(result.curves))}: {_names(list(result.curves), most)}",
+        "Skipped": _names([each.feature for each in summary.skipped], most),
+        "Checked": summary.policy and summary.policy.coverage,
+        "Baseline": headlines.comparison(result),
+    }
+
+
+def _names(names: Sequence[str], most: int | None) -> str:
+    shown = [shorten(name, 60, len) for name in names[:most]]
+    return ", ".join(shown) + (f" and {len(names) - len(shown):,} more" * (len(names) > len(shown)))
+
+
+def _listed(title: str, messages: list[str], most: int | None) -> list[str]:
+    lines = [f"- {_text(message)}" for message in messages[:most]]
+    if not lines:
+        return []
+    if rest := len(messages) - len(lines):
+        lines.append(f"- And {rest:,} more, in the report.")
+    return [f"**{title}**", "\n".join(lines)]
+
+
+def _figures(result: Result, most: int | None) -> list[str]:
     rows = headlines.leading_headlines(result)
-    for findings, features in _LENGTHS:
-        blocks = [
-            opening,
-            context if features else "",
-            "\n".join(f"- {_text(f.message)}" for f in result.summary.findings[:findings]),
-            _table(headlines.table(result, rows[:features])),
-        ]
-        block = "\n\n".join(filter(None, blocks))
-        if len(block) <= most_chars:
-            return block
-    return None
-
-
-def _table(table: list[list[str]]) -> str:
-    if not table:
-        return ""
-    # MLflow draws tables without padding, so an em space keeps the columns apart.
-    lines = [[f"{_text(shorten(cell, 60, len))}\u2003" for cell in line] for line in table]
+    shown = rows[:most]
+    if not shown:
+        return []
+    # MLflow draws tables without padding, and trims a space that is not written as an entity.
+    table = headlines.table(result, shown)
+    lines = [[f"{_text(shorten(cell, 60, len))}&emsp;" for cell in line] for line in table]
     lines.insert(1, [":---"] * len(table[0]))
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    rest = len(rows) - len(shown)
+    return [
+        f"**{_text(headlines.title(result))}**",
+        "\n".join(f"| {' | '.join(line)} |" for line in lines),
+        *([f"And {count(rest, 'more feature')}, in the report."] if rest else []),
+    ]
 
 
 def _text(text: str) -> str:

@@ -1,6 +1,8 @@
 """The JSON and CSV files of a result."""
 
 import csv
+import hashlib
+import io
 import json
 from pathlib import Path
 from typing import Any, TypeVar
@@ -9,28 +11,55 @@ from pydantic import ValidationError
 from pydantic_core import to_json
 
 from mlflow_pseudo_odds.errors import PseudoOddsError
+from mlflow_pseudo_odds.results.checksums import CHECKSUMS, entry, read_checksums
 from mlflow_pseudo_odds.results.curve import Curve
 from mlflow_pseudo_odds.results.record import FORMAT_VERSION, Record
 from mlflow_pseudo_odds.results.result import Result
 from mlflow_pseudo_odds.results.summary import Summary
-from mlflow_pseudo_odds.results.tables import summary_rows
+from mlflow_pseudo_odds.results.tables import summary_rows, table_rows
 
 Stored = TypeVar("Stored", bound=Record)
 
+# What a result may put directly in its folder.
+TOP_LEVEL = frozenset(
+    {"summary.json", "summary.csv", "odds_table.csv", "report.html", "report.md", "overview.png"}
+    | {"curves", "charts", "pairs", CHECKSUMS}
+)
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
+def front_page(result: Result) -> str:
+    """The file to open first. It holds the verdict."""
+    return "report.html" if result.summary.provenance.charts else "report.md"
+
+
 def write_numbers(result: Result, folder: Path) -> None:
-    scale = result.scale
     (folder / "curves").mkdir()
-    for curve in result.curves.values():
-        (folder / "curves" / f"{curve.slug}.json").write_bytes(to_json(curve.as_stored(scale)))
-    (folder / "summary.json").write_bytes(to_json(result.summary.as_stored(scale), indent=2))
-    rows = summary_rows(result)
-    with (folder / "summary.csv").open("w", encoding="utf-8", newline="") as file:
-        table = csv.writer(file)
-        table.writerow(rows[0])
-        table.writerows([_as_text(cell) for cell in row.values()] for row in rows)
+    for name, content in _json_files(result).items():
+        (folder / name).write_bytes(content)
+    (folder / "summary.csv").write_bytes(csv_file(summary_rows(result)))
+    if lines := table_rows(result):  # format 1 has none
+        (folder / "odds_table.csv").write_bytes(csv_file(lines))
+
+
+def result_digest(result: Result) -> str:
+    """Equal for two results only if all that they store is."""
+    return hashlib.sha256(b"".join(_json_files(result).values())).hexdigest()[:16]
+
+
+def _json_files(result: Result) -> dict[str, bytes]:
+    return {"summary.json": to_json(result.summary.as_stored(result.scale), indent=2)} | {
+        f"curves/{curve.slug}.json": to_json(curve.as_stored(result.scale))
+        for curve in result.curves.values()
+    }
+
+
+def csv_file(rows: list[dict[str, Any]]) -> bytes:
+    text = io.StringIO()
+    table = csv.writer(text)
+    table.writerow(rows[0])
+    table.writerows([_as_text(cell) for cell in row.values()] for row in rows)
+    return text.getvalue().encode()
 
 
 def _as_text(cell: Any) -> Any:
@@ -39,51 +68,55 @@ def _as_text(cell: Any) -> Any:
 
 
 def read_result(folder: Path) -> Result:
-    summary = read_summary(folder)
-    slugs = {row.feature: row.slug for row in summary.features}
-    curves = {
-        name: _read(folder / "curves" / f"{slug}.json", Curve) for name, slug in slugs.items()
-    }
-    for name, curve in curves.items():
-        if curve.feature != name:
-            raise PseudoOddsError(
-                f"curves/{slugs[name]}.json is not the curve of {name!r}. Save the result again."
-            )
-    return Result(summary, curves)
-
-
-def read_summary(folder: Path) -> Summary:
-    return _read(folder / "summary.json", Summary)
-
-
-def files_of(summary: Summary) -> list[str]:
-    """Every file that a result may have, relative to its folder."""
-    slugs = dict.fromkeys(row.slug for row in summary.features)
-    return [
-        *("summary.json", "summary.csv", "report.html", "overview.png"),
-        *(f"curves/{slug}.json" for slug in slugs),
-        *(f"charts/{slug}.png" for slug in slugs),
-        *(f"pairs/{pair.slug}.png" for pair in summary.pairs),
-    ]
-
-
-def _read(path: Path, record: type[Stored]) -> Stored:
+    """One whole result, never a mixture of two."""
     try:
-        content = json.loads(path.read_bytes())
-        version = content["format_version"]
-        if version <= FORMAT_VERSION:
-            return record.model_validate(content)
+        files = {"summary.json": (folder / "summary.json").read_bytes()}
+        summary = _parse(files["summary.json"], Summary, folder / "summary.json")
+        names = {row.feature: f"curves/{row.slug}.json" for row in summary.features}
+        files |= {name: (folder / name).read_bytes() for name in names.values()}
+        listed = read_checksums(folder)
     except OSError as error:
         raise PseudoOddsError(
-            f"Cannot read {path}: {error.strerror}. Give the folder that holds a whole result."
+            f"Cannot read {error.filename}: {error.strerror}. The result is incomplete, or is not "
+            "in this folder."
         ) from None
+    curves = {feature: _parse(files[name], Curve, folder / name) for feature, name in names.items()}
+    result = Result(summary, curves)
+    read = {entry(name, content) for name, content in files.items()}
+    # A save that is under way lists both the old and the new content of each file.
+    as_listed = listed is None or read == {each for each in listed if each.name in files}
+    if not (as_listed and _curves_fit_the_summary(result)):
+        raise PseudoOddsError(
+            f"The result in {folder} is incomplete: its files were not all saved together, or "
+            "one has been changed. Save it again."
+        )
+    return result
+
+
+def _curves_fit_the_summary(result: Result) -> bool:
+    """Format 1 has no checksums, but its summary repeats the figures of its curves."""
+    in_summary = {(r.feature, r.importance, *r.story) for r in result.summary.features}
+    in_curves = {
+        (curve.feature, output.importance, *output.story)
+        for curve in result.curves.values()
+        for output in curve.outputs
+    }
+    return in_summary == in_curves
+
+
+def _parse(content: bytes, record: type[Stored], path: Path) -> Stored:
+    try:
+        fields = json.loads(content)
+        version = fields["format_version"]
+        if version <= FORMAT_VERSION:
+            return record.model_validate(fields)
     except ValidationError as error:
         mistake = error.errors()[0]
         place = ".".join(map(str, mistake["loc"]))
         raise PseudoOddsError(
             f"{path} is damaged ({place}: {mistake['msg']}). Restore it, or explain again."
         ) from None
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, RecursionError):
         raise PseudoOddsError(
             f"{path} is damaged, or is not a result. Restore it, or explain again."
         ) from None

@@ -1,13 +1,12 @@
 """What the evaluator does once MLflow calls it."""
 
+import hashlib
 import io
 import json
-import tempfile
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import mlflow
 import pandas as pd
 from mlflow.models.evaluation import EvaluationArtifact, EvaluationResult
 
@@ -16,7 +15,9 @@ from mlflow_pseudo_odds.data.table import Table
 from mlflow_pseudo_odds.errors import PseudoOddsError
 from mlflow_pseudo_odds.mlflow_private import was_cut_from_spark
 from mlflow_pseudo_odds.models.loading import opened
+from mlflow_pseudo_odds.options import Options
 from mlflow_pseudo_odds.tracking import runs
+from mlflow_pseudo_odds.tracking.lookup import only_version_of
 
 
 class FileArtifact(EvaluationArtifact):
@@ -63,33 +64,45 @@ def evaluate(
             "pseudo_odds changes rows and scores them again. Pass a model, not only its "
             "predictions."
         )
-    implied = {
-        "model_type": model_type if model_type in ("classifier", "regressor") else None,
-        "output": predictions,
-    }
-    options = {name: value for name, value in implied.items() if value is not None} | options
-    targets = (
-        pd.Series(dataset.labels_data, name=dataset.targets_name) if dataset.has_targets else None
-    )
+    if model_type in ("classifier", "regressor"):
+        options = {"model_type": model_type} | options
+    metadata = getattr(model, "metadata", None)  # a function has none
+    request = _request_digest(metadata, dataset, predictions, options)
+    runs.refuse_other_request(run_id, Options.parse(options).prefix, request)
     with opened(model) as subject:
-        named = replace(subject, name=runs.registered_uri(subject.model_id) or subject.name)
-        explanation = explain(named, _table(dataset), targets, **options)
+        named = replace(subject, name=only_version_of(metadata) or subject.name)
+        explanation = explain(named, _table(dataset), _targets(dataset), **options)
 
-    result, root = explanation.result, mlflow.MlflowClient().get_run(run_id).info.artifact_uri
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        explanation.save(folder)
-        runs.upload(result, folder, run_id)
-        files = {
-            f"{result.prefix}/{p.relative_to(folder).as_posix()}": p for p in folder.rglob("*.*")
-        }
-        artifacts = {
-            name: FileArtifact(f"{root}/{name}", path.read_bytes())
-            for name, path in sorted(files.items())
-        }
+    files = runs.log_files(explanation, run_id, request)
+    runs.log_facts(explanation.result, run_id)
     if model_id is None:  # otherwise MLflow logs the returned metrics itself
-        runs.log_metrics(result, run_id, dataset.name, getattr(dataset, "digest", None))
-    return EvaluationResult(explanation.metrics, dict(artifacts))
+        runs.log_metrics(explanation.result, run_id, dataset.name, getattr(dataset, "digest", None))
+    root = runs.artifact_root(run_id)
+    return EvaluationResult(
+        explanation.metrics,
+        {name: FileArtifact(f"{root}/{name}", content) for name, content in files.items()},
+    )
+
+
+def _request_digest(
+    metadata: Any, dataset: Any, predictions: str | None, options: dict[str, Any]
+) -> str:
+    """What is known before the work. Calls that differ in it would not give the same result."""
+    settings = dict(Options.parse(options)) | {"n_jobs": None, "progress": None}
+    request = (metadata and metadata.model_uuid, dataset.hash, predictions, settings)
+    return hashlib.sha256(ascii(request).encode()).hexdigest()[:16]
+
+
+def _targets(dataset: Any) -> pd.Series | None:
+    if not dataset.has_targets:
+        return None
+    labels = dataset.labels_data
+    if labels.size != len(labels):
+        raise PseudoOddsError(
+            f"The targets have the shape {labels.shape}. Pass one target for each row."
+        )
+    index = getattr(dataset.features_data, "index", None)
+    return pd.Series(labels.ravel(), index, name=dataset.targets_name)
 
 
 def _table(dataset: Any) -> Table:

@@ -1,119 +1,194 @@
 """Putting a result in a run, and fetching one."""
 
-import json
 import os
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
 
 import mlflow
-from mlflow.entities import Metric
+from mlflow.entities import Metric, Param, Run, RunTag
 from mlflow.exceptions import MlflowException
 
 from mlflow_pseudo_odds.errors import PseudoOddsError, gist, without_credentials
+from mlflow_pseudo_odds.patience import REPORT_SECONDS, waiting
 from mlflow_pseudo_odds.results.result import Result
+from mlflow_pseudo_odds.results.storage import TOP_LEVEL, front_page, result_digest
 from mlflow_pseudo_odds.results.tables import metrics
+from mlflow_pseudo_odds.tracking.labels import run_name, run_params, status_of
+from mlflow_pseudo_odds.tracking.store import store_calls
 
-# MLflow's own settings wait several minutes for a server that is gone.
-_PATIENCE = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "3", "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "1"}
-
-
-@contextmanager
-def failing_promptly() -> Iterator[None]:
-    """Give up on the store within seconds, unless the user has set how long to wait."""
-    unset = {name: value for name, value in _PATIENCE.items() if name not in os.environ}
-    os.environ.update(unset)
-    try:
-        yield
-    except (MlflowException, OSError) as error:
-        store = without_credentials(mlflow.get_tracking_uri())
-        raise PseudoOddsError(
-            f"The MLflow store at {store} failed. Check that it is up, and run this "
-            f"again. {gist(error)}"
-        ) from None
-    finally:
-        for name in unset:
-            del os.environ[name]
+if TYPE_CHECKING:
+    from mlflow_pseudo_odds.explanation import Explanation
 
 
-def log_result(result: Result, folder: Path, run_id: str | None) -> str:
-    """Upload a saved result and log its metrics."""
-    with _run(run_id, f"pseudo-odds {result.summary.provenance.model}") as run_id:
-        upload(result, folder, run_id)
-        provenance = result.summary.provenance
+def log_explanation(explanation: "Explanation", run_id: str | None) -> str:
+    """Log to the given run, the active one or a new one."""
+    result = explanation.result
+    provenance = result.summary.provenance
+    with _given_or_new_run(run_id, result) as run_id:
+        log_files(explanation, run_id)
+        log_facts(result, run_id)
         log_metrics(result, run_id, provenance.data or "dataset", provenance.data_digest)
     return run_id
 
 
-@contextmanager
-def _run(run_id: str | None, name: str) -> Iterator[str]:
-    """The given run, the active one, or a new one that ends however the work does."""
+def _given_or_new_run(run_id: str | None, result: Result) -> AbstractContextManager[str]:
     if active := mlflow.active_run():
         run_id = run_id or active.info.run_id
-    if run_id:
-        yield run_id
-        return
-    with mlflow.start_run(run_name=None if "MLFLOW_RUN_ID" in os.environ else name) as run:
+    return nullcontext(run_id) if run_id else _started(run_name(result))
+
+
+@contextmanager
+def own_run(result: Result) -> Iterator[str]:
+    """A run that holds no other result: the one that `mlflow run` opened, or else a new one."""
+    with ExitStack() as stack:
+        if mlflow.active_run() is None:
+            run_id = stack.enter_context(_started(run_name(result)))
+            if not _is_taken(_get(run_id), result.prefix):
+                yield run_id
+                return
+        parent: Any = mlflow.active_run()
+        yield stack.enter_context(_started(run_name(result), parent.info.experiment_id))
+
+
+@contextmanager
+def _started(name: str, experiment_id: str | None = None) -> Iterator[str]:
+    """A run that ends however the work does, nested if one is active."""
+    is_resumed = "MLFLOW_RUN_ID" in os.environ  # it has a name already
+    with store_calls():
+        run = mlflow.start_run(
+            experiment_id=experiment_id, run_name=None if is_resumed else name, nested=True
+        )
+    status = "FAILED"
+    try:
         yield run.info.run_id
+        status = "FINISHED"
+    finally:
+        with store_calls():
+            mlflow.end_run(status)
 
 
-def upload(result: Result, folder: Path, run_id: str) -> None:
-    mlflow.MlflowClient().log_artifacts(run_id, str(folder), result.prefix)
+def refuse_other_request(run_id: str, prefix: str, request: str) -> None:
+    """Before the evaluator's work: only the very same call may use a prefix again."""
+    run = _get(run_id)
+    if run.data.tags.get(f"{prefix}/request") != request:
+        _refuse_if_taken(run, prefix)
+
+
+def log_files(
+    explanation: "Explanation", run_id: str, request: str | None = None
+) -> dict[str, bytes]:
+    """Upload the files, and return them by their paths in the run."""
+    prefix = explanation.result.prefix
+    # MLflow never changes a param, so of two results that race for a prefix, one is refused.
+    claim = Param(f"{prefix}/result", result_digest(explanation.result))
+    run = _get(run_id)
+    if run.data.params.get(claim.key) != claim.value:
+        _refuse_if_taken(run, prefix)
+    with tempfile.TemporaryDirectory() as scratch:
+        explanation.save(scratch)
+        client = mlflow.MlflowClient()
+        tags = [RunTag(f"{prefix}/request", request)] if request else []
+        with store_calls():
+            client.log_batch(run_id, params=[claim], tags=tags, synchronous=True)
+        with store_calls(seconds=REPORT_SECONDS):
+            client.log_artifacts(run_id, scratch, prefix)
+        return {
+            f"{prefix}/{path.relative_to(scratch).as_posix()}": path.read_bytes()
+            for path in sorted(Path(scratch).rglob("*.*"))
+        }
+
+
+def _refuse_if_taken(run: Run, prefix: str) -> None:
+    if _is_taken(run, prefix):
+        raise PseudoOddsError(
+            f"Run {run.info.run_id} already holds another result, or files of the same names, "
+            f"under {prefix!r}. Choose another prefix, or another run."
+        )
+
+
+def _is_taken(run: Run, prefix: str) -> bool:
+    if f"{prefix}/result" in run.data.params:
+        return True
+    with store_calls():
+        files = mlflow.MlflowClient().list_artifacts(run.info.run_id, prefix)
+    return any(PurePosixPath(file.path).name in TOP_LEVEL for file in files)
+
+
+def log_facts(result: Result, run_id: str) -> None:
+    """Params and a tag, which MLflow's table of runs and its compare view show."""
+    params = [Param(f"{result.prefix}/{key}", text) for key, text in run_params(result).items()]
+    tags = [RunTag(f"{result.prefix}/status", status_of(result))]
+    with store_calls():
+        mlflow.MlflowClient().log_batch(run_id, params=params, tags=tags, synchronous=True)
 
 
 def log_metrics(result: Result, run_id: str, dataset_name: str, dataset_digest: str | None) -> None:
     """Log each metric once, linked to the logged model where this store knows it."""
-    client, now = mlflow.MlflowClient(), int(time.time() * 1000)
-    model_id, link = result.summary.provenance.model_id, dict[str, Any]()
-    if model_id and _logged_model(model_id):  # a link into another store would lose the metrics
-        link = {
-            "model_id": model_id,
-            "dataset_name": dataset_name,
-            "dataset_digest": dataset_digest,
-        }
-        client.log_inputs(run_id, models=[mlflow.entities.LoggedModelInput(model_id)])
-    points = [Metric(key, value, now, 0, **link) for key, value in metrics(result).items()]
-    client.log_batch(run_id, points, synchronous=True)
+    logged = _get(run_id).data.metrics
+    model_id = result.summary.provenance.model_id
+    link: dict[str, Any] = {}
+    with store_calls():
+        client = mlflow.MlflowClient()
+        if model_id and _is_logged_model(model_id):  # a link to another store loses the metrics
+            link = {
+                "model_id": model_id,
+                "dataset_name": dataset_name,
+                "dataset_digest": dataset_digest,
+            }
+            client.log_inputs(run_id, models=[mlflow.entities.LoggedModelInput(model_id)])
+        now = int(time.time() * 1000)
+        points = [
+            Metric(key, value, now, 0, **link)
+            for key, value in metrics(result).items()
+            if logged.get(key) != value
+        ]
+        client.log_batch(run_id, points, synchronous=True)
 
 
-def registered_uri(model_id: str | None) -> str | None:
-    """The evaluator is not told the model's URI. Where it has one version, that is its name."""
-    logged = _logged_model(model_id)
-    listed = json.loads(logged.tags.get("mlflow.modelVersions", "[]")) if logged else []
-    uris = {f"models:/{each['name']}/{each['version']}" for each in listed}
-    return uris.pop() if len(uris) == 1 else None
-
-
-def _logged_model(model_id: str | None) -> Any:
+def _is_logged_model(model_id: str) -> bool:
     client = mlflow.MlflowClient()
-    if model_id is None or not hasattr(client, "get_logged_model"):  # MLflow 2 has none
-        return None
-    try:
-        return client.get_logged_model(model_id)
+    try:  # MLflow 2 has no logged models
+        return hasattr(client, "get_logged_model") and bool(client.get_logged_model(model_id))
     except MlflowException as error:
         if error.error_code not in ("RESOURCE_DOES_NOT_EXIST", "ENDPOINT_NOT_FOUND"):
             raise
-        return None
+        return False
+
+
+def _get(run_id: str) -> Run:
+    with store_calls():
+        return mlflow.MlflowClient().get_run(run_id)
+
+
+def artifact_root(run_id: str) -> str:
+    return _get(run_id).info.artifact_uri
 
 
 def report_link(run_id: str, result: Result) -> str:
     """A link relative to the MLflow UI's root."""
-    experiment_id = mlflow.MlflowClient().get_run(run_id).info.experiment_id
-    return (
-        f"#/experiments/{experiment_id}/runs/{run_id}/artifacts/{result.prefix}/{result.front_page}"
-    )
+    experiment_id = _get(run_id).info.experiment_id
+    with store_calls():
+        experiment = mlflow.MlflowClient().get_experiment(experiment_id)
+    workspace = getattr(experiment, "workspace", "default")  # older releases have none
+    query = "" if workspace == "default" else f"?workspace={quote(workspace, safe='')}"
+    page = quote(f"{result.prefix}/{front_page(result)}")
+    return f"#/experiments/{experiment_id}/runs/{run_id}/artifacts/{page}{query}"
 
 
 @contextmanager
 def downloaded(uri: str) -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as folder:
         try:
-            local = mlflow.artifacts.download_artifacts(uri, dst_path=folder)
+            with waiting(REPORT_SECONDS):
+                local = mlflow.artifacts.download_artifacts(uri, dst_path=folder)
         except (MlflowException, OSError) as error:
             raise PseudoOddsError(
-                f"Cannot download {without_credentials(uri)}. Check the URI. {gist(error)}"
+                f"Cannot download {without_credentials(uri)}. Check the URI and "
+                f"MLFLOW_TRACKING_URI. {gist(error)}"
             ) from None
         yield Path(local)

@@ -14,11 +14,13 @@ import pandas as pd
 import pytest
 from mlflow.exceptions import MlflowException
 from mlflow.models import EvaluationResult, MetricThreshold
+from mlflow.models.evaluation import base
 from sklearn.linear_model import LinearRegression, LogisticRegression
-from support import assert_pdp, assert_same_curves, loans, log_model, numbers, pipeline, register
+from support import assert_pdp, loans, log_model, numbers, pipeline, register
 from xgboost import XGBClassifier
 
 from mlflow_pseudo_odds import Explanation, PseudoOddsError, explain
+from mlflow_pseudo_odds.tracking.evaluator import PseudoOddsEvaluator
 
 pytestmark = pytest.mark.filterwarnings("ignore:Hint:")
 
@@ -52,7 +54,8 @@ def loaded(run_id, prefix="pseudo_odds"):
 def test_a_registered_label_returning_classifier_is_explained_and_logged(store, uri, tmp_path):
     before = DATA.copy()
     result, run_id = evaluate(uri, config={"charts": True, "pairs": 0})
-    files = ["overview.png", "report.html", "summary.csv", "summary.json"]
+    files = ["overview.png", "report.html", "summary.csv", "summary.json", "odds_table.csv"]
+    files += ["pseudo-odds.sha256"]
     files += [
         f"{folder}/{name}.{suffix}"
         for name in X
@@ -61,7 +64,7 @@ def test_a_registered_label_returning_classifier_is_explained_and_logged(store, 
     assert set(result.artifacts) == {f"pseudo_odds/{name}" for name in files}
     assert store.get_run(run_id).data.metrics == result.metrics == loaded(run_id).metrics
     assert_pdp(loaded(run_id), lambda rows: MODEL.predict_proba(rows)[:, 1], X)
-    assert loaded(run_id).to_dict()["provenance"]["model"] == uri or not HAS_LOGGED_MODELS
+    assert loaded(run_id).to_dict()["provenance"]["model"] == uri
     pd.testing.assert_frame_equal(DATA, before)
 
     result.save(tmp_path)
@@ -156,6 +159,84 @@ def test_a_function_on_an_array(store):
     )
 
 
+def test_it_stays_out_when_mlflow_renames_its_private_functions(uri, monkeypatch):
+    for name in ("resolve_evaluators_and_configs", "_evaluate"):
+        function = getattr(base, name)
+        monkeypatch.setattr(function, "__code__", function.__code__.replace(co_name="renamed"))
+    unasked, _ = evaluate(uri, evaluators=None, evaluator_config=QUIET_DEFAULT)
+    assert not [key for key in unasked.metrics if "pseudo_odds" in key]
+    assert "pseudo_odds/rows" in evaluate(uri)[0].metrics
+    assert not PseudoOddsEvaluator.can_evaluate(model_type="classifier", evaluator_config={})
+
+
+def test_targets_in_one_column_of_an_array_are_taken_and_wider_ones_refused(store):
+    data = numbers(60).to_numpy()
+
+    def of(targets):
+        return evaluate(lambda rows: rows[:, 1], data, targets=targets, model_type="regressor")[0]
+
+    assert of(data[:, :1]).metrics == of(data[:, 0]).metrics
+    with pytest.raises(PseudoOddsError, match="one target for each row"):
+        of(data[:, :2])
+
+
+@pytest.mark.parametrize("change", ["none", "rename", "copy", "source", "location", "replace"])
+def test_a_version_is_named_only_if_the_registry_has_no_other_with_this_model(store, uri, change):
+    name = uri.split("/")[1]
+    first = store.get_model_version(name, "1")
+    expected = None
+    if change == "none":
+        with mlflow.start_run(first.run_id):  # another model of the same run does not count
+            other = mlflow.pyfunc.log_model("other", python_model=Constant(), pip_requirements=[])
+        mlflow.register_model(other.model_uri, name)
+        expected = uri
+    elif change == "rename":
+        store.rename_registered_model(name, f"{name}'s")
+        uri = expected = f"models:/{name}'s/1"
+    elif change == "copy":
+        store.copy_model_version(uri, f"{name}-live")
+        uri = f"models:/{name}-live/1"
+    else:
+        location = store.get_model_version_download_uri(name, "1")
+        store.create_model_version(name, location if change == "location" else first.source)
+        uri = f"models:/{name}/2"
+        if change == "replace":
+            store.delete_model_version(name, "1")
+            expected = uri
+    result, _ = evaluate(uri, config={"features": "age"})
+    named = result.artifacts["pseudo_odds/summary.json"].content["provenance"]["model"]
+    assert named == expected if expected else name not in named
+
+
+class Constant(mlflow.pyfunc.PythonModel):
+    def predict(self, context, model_input, params=None):
+        return [0.5] * len(model_input)
+
+
+def test_a_second_evaluation_under_one_prefix_is_refused_before_the_work(store):
+    calls = []
+
+    def model(rows):
+        calls.append(len(rows))
+        return rows.age * 1.0
+
+    def run_with(**options):
+        config = {"pseudo_odds": {"charts": False, "features": "age"} | options}
+        arguments = {"targets": "bad", "model_type": "regressor", "evaluator_config": config}
+        return mlflow.models.evaluate(model, DATA, evaluators=["pseudo_odds"], **arguments)
+
+    with mlflow.start_run() as run:
+        first = run_with()
+        assert run_with().metrics == first.metrics
+        calls.clear()
+        with pytest.raises(PseudoOddsError, match="another prefix"):
+            run_with(max_rows=50)
+        assert not calls
+        run_with(max_rows=50, prefix="few")
+    assert loaded(run.info.run_id).metrics == first.metrics
+    assert len(store.get_metric_history(run.info.run_id, "pseudo_odds/rows")) == 1
+
+
 def test_thresholds_gate_on_the_metrics_and_on_the_policy(uri):
     result, _ = evaluate(uri, config={"policy": {"features": {"job": {"max_odds_span": 1.001}}}})
 
@@ -181,24 +262,6 @@ def test_a_failure_leaves_nothing_half_logged(store):
         {},
         [],
     )
-
-
-def test_two_evaluations_share_a_run_under_two_prefixes(store, uri):
-    with mlflow.start_run() as run:
-        for prefix, rows in (("train", 200), ("test", 100)):
-            explain(uri, X, prefix=prefix, max_rows=rows, charts=False).log()
-    metrics = store.get_run(run.info.run_id).data.metrics
-    assert (metrics["train/rows"], metrics["test/rows"]) == (200, 100)
-    assert_same_curves(loaded(run.info.run_id, "test"), explain(MODEL, X, max_rows=100))
-
-
-def test_log_opens_a_run_if_need_be_even_for_a_model_of_another_store(store, uri):
-    result = explain(uri, X, charts=False)
-    assert mlflow.active_run() is None
-    result.result.summary.provenance.model_id = "m-of-another-store"
-    run = store.get_run(result.log())
-    assert (run.info.status, run.data.metrics) == ("FINISHED", result.metrics)
-    assert mlflow.active_run() is None
 
 
 def test_nothing_private_reaches_an_artifact_a_tag_or_a_log_line(
@@ -286,5 +349,5 @@ def test_the_entry_point_and_the_help_load_nothing_heavy():
         for name in loads("import mlflow_pseudo_odds.tracking.evaluator")
         if name.startswith("mlflow_pseudo")
     }
-    assert len(ours) == 4
+    assert len(ours) == 5
     assert not loads("import mlflow_pseudo_odds.cli") & {"mlflow", "numpy", "pandas", "matplotlib"}

@@ -9,21 +9,25 @@ from mlflow.data.evaluation_dataset import EvaluationDataset
 from mlflow.deployments import PredictionsResponse
 from mlflow.models import Model
 from mlflow.models.evaluation import base
+from mlflow.utils import autologging_utils
 
 import mlflow_pseudo_odds
 from mlflow_pseudo_odds import mlflow_private
 
 
-def test_the_caller_that_asks_every_installed_evaluator():
-    def names(evaluators, config):
-        return [
-            each.name
-            for each in base.resolve_evaluators_and_configs(evaluators, config, "classifier")
-        ]
+def test_the_call_that_names_the_evaluators():
+    assert {"evaluators", "evaluator_config", "data"} <= set(
+        inspect.signature(base.evaluate).parameters
+    )
+    assert mlflow_private.evaluate_arguments() == {}
 
-    assert "pseudo_odds" not in names(None, None)
-    assert "pseudo_odds" not in names(None, {"pos_label": 1})
-    assert "pseudo_odds" in names(None, {"pseudo_odds": {}})
+
+def test_the_pause_of_autologging_nests():
+    with mlflow_private.autologging_paused():
+        with mlflow_private.autologging_paused():
+            pass
+        assert autologging_utils._AUTOLOGGING_GLOBALLY_DISABLED
+    assert not autologging_utils._AUTOLOGGING_GLOBALLY_DISABLED
 
 
 def test_a_served_model_s_client_has_the_whole_answer():
@@ -46,7 +50,6 @@ def test_the_dataset_s_spark_attributes():
     dataset = EvaluationDataset(pd.DataFrame({"a": range(10_000)}))
     assert dataset.SPARK_DATAFRAME_LIMIT == 10_000
     assert mlflow_private.was_cut_from_spark(dataset) is False
-    assert "data" in inspect.signature(base.evaluate).parameters
 
 
 def test_no_other_module_imports_a_private_name():
