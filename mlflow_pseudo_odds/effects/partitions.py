@@ -10,7 +10,7 @@ import pyarrow as pa
 from pyspark import cloudpickle
 from pyspark.sql import DataFrame
 
-from mlflow_pseudo_odds.data.rows import weighted_rows
+from mlflow_pseudo_odds.data.rows import side_columns, weighted_rows
 from mlflow_pseudo_odds.data.spark import quoted, to_frame
 from mlflow_pseudo_odds.data.table import Table
 from mlflow_pseudo_odds.effects.accumulate import accumulate
@@ -20,6 +20,7 @@ from mlflow_pseudo_odds.engines.interface import EngineName
 from mlflow_pseudo_odds.engines.workers import Workers
 from mlflow_pseudo_odds.errors import PseudoOddsError, gist
 from mlflow_pseudo_odds.models.predictor import Predictor
+from mlflow_pseudo_odds.options import Options
 from mlflow_pseudo_odds.prepare.plan import Plan
 
 if TYPE_CHECKING:
@@ -36,14 +37,21 @@ class _Task:
     example: pd.DataFrame
     """A planned row, with the columns and dtypes that the plan has."""
     target: str | None
-    weights: str | None
+    options: Options
+    """Only those that name columns."""
+
+    @property
+    def columns(self) -> list[str]:
+        return list(
+            dict.fromkeys([*self.example.columns, *side_columns(self.target, self.options)])
+        )
 
     def run(self, batches: Iterable[Any], workers: Workers) -> Totals:
         totals, engine = Totals(), build(self.engine, self.predictor, self.example, workers)
         scorer = engine.prepare(self.plan.sweeps)
         for batch in batches:
             table = Table(self._as_planned(to_frame(batch)))
-            rows = weighted_rows(table, list(self.example.columns), self.target, self.weights)
+            rows = weighted_rows(table, list(self.example.columns), self.target, self.options)
             # Every row is a PDP row or none is; single rows were kept by the driver.
             plan = replace(self.plan, pdp_rows=len(rows) if self.plan.pdp_rows else 0)
             part = accumulate(plan, self.predictor, scorer, engine.width, rows, workers)
@@ -63,12 +71,14 @@ def over_all_partitions(
     study: "Study", subject: "Subject", plan: Plan, engine: EngineName, on_driver: Totals
 ) -> Totals:
     """Replace the sample's moments with those of all the rows."""
-    all_pdp, weights = study.options.pdp_rows is None, study.options.sample_weights
+    all_pdp, given = study.options.pdp_rows is None, study.options
+    options = Options(
+        sample_weights=given.sample_weights, exposure=given.exposure, offset=given.offset
+    )
     target = None if study.rows.targets is None else study.target
     plan = replace(plan, pdp_rows=int(all_pdp), ice_lines=0)
-    task = _Task(plan, subject.predictor, engine, study.rows.frame.iloc[:1], target, weights)
-    names = dict.fromkeys([*task.example.columns, *filter(None, (target, weights))])
-    data = study.table.spark.select(*map(quoted, names))
+    task = _Task(plan, subject.predictor, engine, study.rows.frame.iloc[:1], target, options)
+    data = study.table.spark.select(*map(quoted, task.columns))
     try:
         if subject.predictor.is_remote:
             # Only the driver can call a Spark ML or served model, so the rows pass through it.

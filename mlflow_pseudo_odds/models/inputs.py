@@ -100,8 +100,6 @@ class Inputs:
                     frame[name] = frame[name].astype(DATES)
         return replace(table, frame=frame)
 
-    name_columns = conform  # TEMPORARY: until every caller has the new name
-
     def columns(self, table: Table, spare: list[str], by: str | None) -> list[str]:
         """The table's columns that the model takes, in the model's order."""
         if self.names is None:

@@ -1,42 +1,72 @@
-"""From a model's scores to probabilities and log-odds."""
+"""From a model's scores to its predictions, and to the scale on which its effects add up."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from mlflow_pseudo_odds.arrays import Floats
-from mlflow_pseudo_odds.models.adapters.base import OutputScale
+from mlflow_pseudo_odds.errors import PseudoOddsError
+from mlflow_pseudo_odds.models.adapters.base import OutputScale, Transform
+from mlflow_pseudo_odds.scales import Ratio
 
 NUDGE = 1e-6  # for a 0 or 1 from a model that gave none on the unchanged rows
 
 
 @dataclass(frozen=True)
 class Link:
-    """Scores have the shape (..., output); results have the shape (explained class, ...).
+    """Scores have the shape (row, ..., output); results have (explained class, row, ...).
 
-    A single output is that of the second of two classes.
+    A single output is that of the second of two classes, and so is an offset, which has a number
+    for each row.
     """
 
     scale: OutputScale
+    """What the scores are."""
     explained: tuple[int, ...] = (1,)
     clip: float | None = None
     one_against_all: bool = False
     """Each output is one class's against the rest, whatever the other outputs are."""
+    slope: float = 1.0
+    intercept: float = 0.0
+    """They turn a scorecard's points into log-odds, or take out what an offset replaces."""
+    transform: Transform | None = None
+    """The model's own link, where its offsets are on another scale than that of `linear`."""
 
-    def response(self, scores: Floats) -> Floats:
-        """What PDP and ICE show: the probability, the share of a label, or the value."""
+    def response(self, scores: Floats, offset: Floats | None = None) -> Floats:
+        """What PDP and ICE show: the probability, the share of a label, the rate or the value."""
         if self.scale == "value":
-            return np.moveaxis(scores, -1, 0)
-        if self.scale != "log_odds":
+            return self.linear(scores, offset)
+        if self.scale in ("rate", "log_rate"):
+            return Ratio().inverse_link(self.linear(scores, offset))
+        if self.scale != "log_odds" and offset is None:
             return self._own(scores)
         with np.errstate(over="ignore"):
-            odds_against = np.exp(-self.log_odds(scores))
+            odds_against = np.exp(-self.linear(scores, offset))
         odds_against += 1
         return np.reciprocal(odds_against, out=odds_against)
 
-    def log_odds(self, scores: Floats) -> Floats:
-        """Of each explained class against the rest. A regression's value stands in for it."""
-        if self.scale == "value":
+    def linear(self, scores: Floats, offset: Floats | None = None) -> Floats:
+        """The log-odds of each explained class against the rest, the log rate, or the value."""
+        if offset is None and not self.intercept and self.slope == 1:
+            return self._unshifted(scores)
+        shift = np.add(self.intercept, 0 if offset is None else offset)
+        shift = shift.reshape(-1, *[1] * (scores.ndim - 2))
+        if self.transform is not None:
+            forward, inverse = self.transform
+            return self._unshifted(inverse(forward(scores) + shift[..., None]))
+        return self.slope * self._unshifted(scores) + (shift if self.explained == (1,) else -shift)
+
+    log_odds = linear  # TEMPORARY: until every caller has the new name
+
+    def _unshifted(self, scores: Floats) -> Floats:
+        if self.scale == "rate":
+            if scores.min() <= 0:
+                raise PseudoOddsError(
+                    "A ratio needs predictions above 0, and some are not. Pass "
+                    'output_scale="value" for differences, or "log_rate" if they are logarithms.'
+                )
+            return np.log(np.moveaxis(scores, -1, 0))
+        if self.scale in ("value", "log_rate"):
             return np.moveaxis(scores, -1, 0)
         if self.scale == "log_odds" and scores.shape[-1] == 1:
             return np.moveaxis(scores if self.explained == (1,) else -scores, -1, 0)

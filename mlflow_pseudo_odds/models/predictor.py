@@ -99,7 +99,7 @@ class Reader:
         if scores.min() < -ROUNDING or scores.max() > 1 + ROUNDING:
             raise PseudoOddsError(
                 "The model's output is not always between 0 and 1, so it is no probability. Say "
-                'what it is with output_scale="log_odds" or output_scale="value".'
+                "what it is with output_scale, or with score if it is a scorecard's points."
             )
         return scores.clip(0, 1)
 
@@ -138,6 +138,8 @@ class Predictor:
     """Rows with the same values may get different answers, by their labels."""
     predicts_target: bool = True
     """False for a score, rank, hazard or other output that is not on the target's scale."""
+    lacks_offset: bool = False
+    """The fit is known to have had an offset or an exposure, and is given neither."""
 
     def scores(self, frame: pd.DataFrame) -> Floats:
         """Score rows that are already cast, and that nobody else holds."""
@@ -157,13 +159,13 @@ class Predictor:
 
     @property
     def task(self) -> Task:
-        if self.scale.regression:
+        if not self.reader.classes:
             return "regression"
         return "multiclass" if len(self.reader.classes) > 2 else "binary"
 
     @property
     def explained(self) -> list[Value | None]:
         """The explained classes. A regression has one output, with no class."""
-        if self.scale.regression:
+        if not self.reader.classes:
             return [None]
         return [self.reader.classes[position] for position in self.link.explained]

@@ -6,8 +6,8 @@ from typing import Any
 from mlflow_pseudo_odds.data.feature import find
 from mlflow_pseudo_odds.data.rows import Rows
 from mlflow_pseudo_odds.errors import PseudoOddsError, listing
-from mlflow_pseudo_odds.models.adapters.base import Adapter
-from mlflow_pseudo_odds.models.inputs import Layout
+from mlflow_pseudo_odds.models.adapters.base import WITHOUT_CLASSES, Adapter
+from mlflow_pseudo_odds.models.layout import Layout
 from mlflow_pseudo_odds.models.loading import Model
 from mlflow_pseudo_odds.models.outputs.probing import CHECK_ROWS, probe
 from mlflow_pseudo_odds.models.predictor import Predictor
@@ -25,12 +25,12 @@ def baseline_predictor(
     adapter: Adapter, layout: Layout, rows: Rows, options: Options, own: Predictor
 ) -> Predictor:
     predictor = _probed(adapter, layout, rows, options, own)
-    if not predictor.has_odds or predictor.task != own.task:
-        gives = f"is a {predictor.task} model" if predictor.has_odds else "gives only labels"
+    if _kind(predictor) != _kind(own):
         raise PseudoOddsError(
-            f"The baseline {gives}, so it cannot be compared with this {own.task} model."
+            f"The baseline gives {_kind(predictor)}, so it cannot be compared with this model, "
+            f"which gives {_kind(own)}."
         )
-    if own.scale.regression:
+    if not own.reader.classes:
         return replace(predictor, scale=own.scale)
     found = [find(label, predictor.reader.classes) for label in own.explained]
     positions = tuple(position for position in found if position is not None)
@@ -42,22 +42,46 @@ def baseline_predictor(
     return replace(predictor, link=replace(predictor.link, explained=positions))
 
 
+def _kind(predictor: Predictor) -> str:
+    """What must be the same in both. A rate and a mean are alike; a hazard and a time are not."""
+    scale = predictor.scale
+    if not scale.has_figures:
+        return "only labels"
+    if scale.has_classes:
+        return f"{predictor.task} probabilities"
+    if scale.family in ("hazard", "time"):
+        return f"a {scale.noun}"
+    return "a regression's ratios" if scale.multiplies else "a regression's values"
+
+
 def _probed(
     adapter: Adapter, layout: Layout, rows: Rows, options: Options, own: Predictor
 ) -> Predictor:
-    shared = {
-        "model_type": "regressor" if own.scale.regression else "classifier",
-        "pos_label": own.explained[0] if len(own.explained) == 1 else None,
-    }
+    shared: dict[str, Any] = {"model_type": "classifier" if own.reader.classes else "regressor"}
+    if len(own.explained) == 1:
+        shared["pos_label"] = own.explained[0] if own.reader.classes else options.pos_label
+    if not own.reader.classes:
+        adapter = adapter if adapter.scale else replace(adapter, family=own.scale.family)
+        if adapter.scale in (None, *WITHOUT_CLASSES) or options.output_scale == "value":
+            gives_logs = adapter.scale == "log_rate"
+            shared["output_scale"] = "rate" if own.scale.multiplies or gives_logs else "value"
     errors = []
     for attempt in _readings(adapter, options):
+        given = {name: value for name, value in attempt.items() if value is not None}
         try:
-            predictor = probe(adapter, layout, rows, Options.parse(shared | attempt))
+            predictor = probe(adapter, layout, rows, Options.parse(shared | given))
         except PseudoOddsError as error:
             errors.append(error)
             continue
-        if options.baseline_options is None and attempt.get("output_scale") == "log_odds":
-            _refuse_if_it_may_be_a_probability(predictor, rows)
+        is_inherited = options.baseline_options is None
+        if is_inherited and "score" in given and _may_be_a_probability(predictor, rows):
+            continue  # no scorecard has points like these
+        as_log_odds = given.get("output_scale") == "log_odds"
+        if is_inherited and as_log_odds and _may_be_a_probability(predictor, rows):
+            raise PseudoOddsError(
+                "The baseline's outputs may be probabilities, or log-odds like the model's. Say "
+                "which with output_scale in baseline_options."
+            )
         return predictor
     raise PseudoOddsError(f"In the baseline: {errors[0]} (Its options go in baseline_options.)")
 
@@ -68,13 +92,10 @@ def _readings(adapter: Adapter, options: Options) -> list[dict[str, Any]]:
         return [options.baseline_options]
     inherited = {name: getattr(options, name) for name in OUTPUT_OPTIONS}
     own = [{"label_list": options.label_list}, {}]
-    return [inherited, *own] if adapter.scale is None else own
+    may_be_alike = adapter.scale is None or (adapter.scale == "value" and options.score)
+    return [inherited, *own] if may_be_alike else own
 
 
-def _refuse_if_it_may_be_a_probability(predictor: Predictor, rows: Rows) -> None:
+def _may_be_a_probability(predictor: Predictor, rows: Rows) -> bool:
     scores = predictor.scores(predictor.layout.cast(rows.frame.iloc[:CHECK_ROWS]).copy())
-    if 0 <= scores.min() < scores.max() <= 1:
-        raise PseudoOddsError(
-            "The baseline's outputs may be probabilities, or log-odds like the model's. Say which "
-            "with output_scale in baseline_options."
-        )
+    return bool(0 <= scores.min() < scores.max() <= 1)

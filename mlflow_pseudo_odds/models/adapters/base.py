@@ -4,9 +4,28 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from mlflow_pseudo_odds.models.inputs import Inputs
+from scipy.special import expit, logit
 
-OutputScale = Literal["probability", "log_odds", "value", "label"]
+from mlflow_pseudo_odds.models.inputs import Inputs
+from mlflow_pseudo_odds.scales import Family
+
+OutputScale = Literal["probability", "log_odds", "rate", "log_rate", "value", "label"]
+Transform = tuple[Callable[[Any], Any], Callable[[Any], Any]]  # a link, and its inverse
+
+LOGIT: Transform = (logit, expit)
+WITHOUT_CLASSES = ("rate", "log_rate", "value")
+
+
+@dataclass(frozen=True)
+class Offset:
+    """How a model takes an offset. By default it adds to the log-odds, log rate or value."""
+
+    was_fitted: bool = False
+    """The fit is known to have had an offset or an exposure."""
+    is_known: bool = True
+    transform: Transform | None = None
+    replaces: Callable[[], float] | None = None
+    """Gives the part of the margin that an offset takes the place of."""
 
 
 @dataclass(frozen=True)
@@ -16,8 +35,11 @@ class Adapter:
     """Where the outputs come from, in words."""
     scale: OutputScale | None = None
     classes: list[Any] | None = None
+    family: Family | None = None
+    """What the model multiplies, by its objective, family or target transform."""
+    offset: Offset = Offset()
     margin: Callable[[Any], Any] | None = None
-    """May give log-odds. It is used only where it reproduces the probabilities."""
+    """May give log-odds or log rates. It is used only where it reproduces the predictions."""
     column_per_target: bool = False
     """Several output columns would be separate targets, not the classes of one."""
     one_against_all: bool = False

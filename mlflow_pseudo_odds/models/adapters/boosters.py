@@ -10,14 +10,21 @@ import numpy as np
 import pandas as pd
 
 from mlflow_pseudo_odds.errors import PseudoOddsError, listing, unknown
-from mlflow_pseudo_odds.models.adapters.base import Adapter
+from mlflow_pseudo_odds.models.adapters.base import LOGIT, Adapter, Offset
 from mlflow_pseudo_odds.models.adapters.estimators import plain
 from mlflow_pseudo_odds.models.inputs import Inputs, by_position
 from mlflow_pseudo_odds.models.layout import Levels
+from mlflow_pseudo_odds.scales import Family
 
 _XGBOOST_PROBABILITIES = ("binary:logistic", "reg:logistic", "multi:softprob")
 _XGBOOST_MARGINS = ("binary:logitraw", "multi:softmax")  # `predict` gives no probabilities
 _LIGHTGBM_PROBABILITIES = ("binary", "multiclass", "multiclassova", "cross_entropy")
+_FAMILIES: dict[str, Family] = {  # the objectives with a log link, in each library's spelling
+    **dict.fromkeys(["count:poisson", "poisson", "Poisson"], "rate"),
+    **dict.fromkeys(["reg:gamma", "gamma", "reg:tweedie", "tweedie", "Tweedie"], "mean"),
+    **dict.fromkeys(["survival:cox", "Cox"], "hazard"),
+    **dict.fromkeys(["survival:aft", "SurvivalAft"], "time"),
+}
 _LIGHTGBM_RANKS = ("lambdarank", "rank_xendcg")
 _CATBOOST_RANKS = ("Yeti", "PairLogit", "Query", "Lambda", "Stochastic", "GroupQuantile")
 
@@ -43,9 +50,12 @@ def xgboost(model: Any, params: dict[str, Any]) -> Adapter:
         return model.predict(rows, **trees | form)
 
     margin = partial(predict, output_margin=True)
+    offset = Offset(replaces=partial(_base_score, booster))
     adapter = partial(
         Adapter,
         classes=model.classes_.tolist() if is_classifier else None,
+        family=_FAMILIES.get(objective),
+        offset=offset,
         column_per_target=objective == "binary:logitraw",
         predicts_target=not objective.startswith("rank:"),
         inputs=_xgboost_inputs(booster, getattr(model, "missing", None)),
@@ -67,7 +77,21 @@ def xgboost(model: Any, params: dict[str, Any]) -> Adapter:
         return adapter(probabilities, f"{name}.predict_proba", "probability", margin=margin)
     if gives_probabilities:
         return adapter(predict, f"{name}.predict ({objective})", "probability", margin=margin)
-    return adapter(predict, f"{name}.predict ({objective})", "value")
+    if objective in _FAMILIES:
+        return adapter(predict, f"{name}.predict ({objective})", "rate", margin=margin)
+    offset = replace(offset, transform=LOGIT if objective in _XGBOOST_PROBABILITIES else None)
+    return adapter(predict, f"{name}.predict ({objective})", "value", offset=offset)
+
+
+def _base_score(booster: Any) -> float:
+    """On the margin's scale. Any `base_margin` takes its place."""
+    import xgboost as xgb
+
+    def margin(base_margin: list[float] | None) -> float:
+        row = xgb.DMatrix(np.full((1, booster.num_features()), np.nan), base_margin=base_margin)
+        return booster.predict(row, output_margin=True, validate_features=False).item()
+
+    return margin(None) - margin([0.0])
 
 
 def _xgboost_inputs(booster: Any, missing: float | None) -> Inputs:
@@ -118,7 +142,12 @@ def lightgbm(model: Any) -> Adapter:
     )
     if objective == "custom" and (adapter.classes or booster is model):  # it gives the raw score
         return replace(adapter, predict=margin, source="LightGBM's raw score", scale=None)
-    return replace(adapter, scale=scale, margin=margin if scale == "probability" else None)
+    if objective in _FAMILIES:
+        return replace(adapter, scale="rate", family=_FAMILIES[objective], margin=margin)
+    if scale == "probability":
+        return replace(adapter, scale=scale, margin=margin)
+    transform = LOGIT if objective in _LIGHTGBM_PROBABILITIES else None
+    return replace(adapter, scale=scale, offset=Offset(transform=transform))
 
 
 def _lightgbm_inputs(booster: Any) -> Inputs:
@@ -178,6 +207,11 @@ def catboost(model: Any) -> Adapter:
     adapter = Adapter(model.predict, source, "value", inputs=inputs, estimator=model)
     if loss.startswith(_CATBOOST_RANKS) or type(model).__name__ == "CatBoostRanker":
         return replace(adapter, predicts_target=False)
+    margin = partial(model.predict, prediction_type="RawFormulaVal")
+    if loss in ("Poisson", "Tweedie") and type(model).__name__ == "CatBoostRegressor":
+        return replace(adapter, scale="rate", family=_FAMILIES[loss], margin=margin)
+    if loss in _FAMILIES:  # otherwise `predict` gives the raw value
+        return replace(adapter, scale="log_rate", family=_FAMILIES[loss])
     if not len(model.classes_) and loss != "CrossEntropy":
         return adapter
     return replace(
@@ -186,6 +220,6 @@ def catboost(model: Any) -> Adapter:
         source=f"{source} (probabilities)",
         scale="probability",
         classes=list(model.classes_.tolist()) or None,
-        margin=partial(model.predict, prediction_type="RawFormulaVal"),
+        margin=margin,
         one_against_all=loss == "MultiClassOneVsAll",
     )

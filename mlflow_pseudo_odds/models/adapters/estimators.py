@@ -1,6 +1,7 @@
 """scikit-learn's estimators, pipelines and wrappers, and anything else with their methods."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -19,8 +20,13 @@ from mlflow_pseudo_odds.models.pipelines import (
     sklearn_name,
     split,
 )
+from mlflow_pseudo_odds.scales import Family
 
 _SCALES: dict[str | None, OutputScale] = {"regressor": "value", "classifier": "label"}
+_LOSSES: dict[str, Family] = {
+    **dict.fromkeys(["poisson", "PoissonRegressor"], "rate"),
+    **dict.fromkeys(["gamma", "GammaRegressor"], "mean"),
+}
 _HOLDS = ("estimator", "base_estimator", "regressor")  # a wrapper's parameters
 _VOTERS = {
     "ExtraTreesClassifier": "n_estimators",
@@ -35,7 +41,15 @@ def estimator(model: Any, adapt: Callable[[Any, dict[str, Any]], Adapter]) -> Ad
         adapter = plain(model)
         own_rows = not hasattr(model, "estimators_features_")  # bagging shuffles the columns
         held = [adapt(member, {}).inputs for member in members(model) if own_rows]
-        return replace(adapter, inputs=_wrapper_inputs(model, adapter.inputs, held))
+        inputs = _wrapper_inputs(model, adapter.inputs, held)
+        if family := _family(model):
+            adapter = replace(
+                adapter,
+                scale="rate",
+                family=family,
+                margin=lambda rows: np.log(model.predict(rows)),
+            )
+        return replace(adapter, inputs=inputs)
     inner = adapt(final, {})
     if not steps:
         return inner
@@ -74,6 +88,27 @@ def plain(model: Any) -> Adapter:
         margin=getattr(model, "decision_function", None) if name else None,
         voters=_voters(name, model),
     )
+
+
+def _family(model: Any) -> Family | None:
+    """What a model with a log link, or a log target, multiplies."""
+    name = sklearn_name(model)
+    if name == "HistGradientBoostingRegressor":
+        return _LOSSES.get(str(model.loss))
+    if name == "TweedieRegressor":
+        has_log_link = model.link == "log" or (model.link == "auto" and model.power > 0)
+        return ("rate" if model.power == 1 else "mean") if has_log_link else None
+    if name == "TransformedTargetRegressor":
+        return "mean" if _is_logarithm(model.transformer_) else None
+    return _LOSSES.get(name or "")
+
+
+def _is_logarithm(transformer: Any) -> bool:
+    """To any base, however it was written: equal steps come back as equal factors."""
+    with suppress(ValueError), np.errstate(all="ignore"):  # it may be for several targets
+        steps = np.diff(np.log(np.ravel(transformer.inverse_transform(np.c_[[-30.0, 0, 30]]))))
+        return bool(abs(steps[1] - steps[0]) < 1e-9 * abs(steps[0]))
+    return False
 
 
 def _own_inputs(model: Any) -> Inputs:

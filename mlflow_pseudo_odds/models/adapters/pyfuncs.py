@@ -10,7 +10,7 @@ from scipy.special import softmax
 from mlflow_pseudo_odds.errors import PseudoOddsError, listing
 from mlflow_pseudo_odds.mlflow_private import is_served, served_predictions
 from mlflow_pseudo_odds.models.adapters import adapt
-from mlflow_pseudo_odds.models.adapters.base import Adapter
+from mlflow_pseudo_odds.models.adapters.base import WITHOUT_CLASSES, Adapter
 from mlflow_pseudo_odds.models.adapters.boosters import xgboost_params
 from mlflow_pseudo_odds.models.inputs import Inputs
 
@@ -60,7 +60,7 @@ def pyfunc(model: Any, params: dict[str, Any]) -> Adapter:
         labels=native.labels or getattr(raw, "predict", None),
         registered=replace(
             registered,
-            scale=registered.scale or ("value" if native.scale == "value" else None),
+            scale=registered.scale or ("value" if native.scale in WITHOUT_CLASSES else None),
             source=f"{registered.source}, from which {native.source} differs",
             is_remote=native.is_remote,
         ),

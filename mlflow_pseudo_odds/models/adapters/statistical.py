@@ -6,10 +6,14 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from mlflow_pseudo_odds.models.adapters.base import Adapter
-from mlflow_pseudo_odds.models.inputs import Inputs
+import numpy as np
 
-_GIVE_PROBABILITIES = ("Logit", "Probit", "MNLogit", "OrderedModel")
+from mlflow_pseudo_odds.models.adapters.base import Adapter, Offset
+from mlflow_pseudo_odds.models.inputs import Inputs
+from mlflow_pseudo_odds.scales import Family
+
+_COUNTS = ("Poisson", "NegativeBinomial", "GeneralizedPoisson", "ZeroInflated")
+_LOG_TARGET = re.compile(r"(?:\w+\.)?log\((?:Q\(.*\)|\w+)\)")
 # A quoted name, or a bare one that is no function, attribute, keyword or part of a string.
 _NAME = re.compile(
     r"""Q\(\s*(['"])(?P<quoted>.*?)\1\s*\)|`(?P<ticked>.*?)`|'.*?'|".*?"|"""
@@ -19,15 +23,52 @@ _NAME = re.compile(
 
 def statsmodels(results: Any) -> Adapter:
     model = results.model
-    name = type(model).__name__
+    name, family = type(model).__name__, type(getattr(model, "family", None)).__name__
+    link = getattr(getattr(model, "family", model), "link", None)
+    link_name = type(link).__name__.lower()  # older releases also spell links in lower case
+    is_usual = link_name in ("nonetype", "identity", "logit" if _is_binary(model) else "log")
     adapter = Adapter(
-        results.predict, f"{name}.predict", "value", inputs=_inputs(results), estimator=results
+        results.predict,
+        f"{name}.predict",
+        "value",
+        offset=Offset(
+            was_fitted=_had_offset(model),
+            is_known=not name.startswith(("Truncated", "Hurdle")),
+            transform=None if is_usual or link is None else (link, link.inverse),
+        ),
+        inputs=_inputs(results),
+        estimator=results,
     )
-    is_binomial = type(getattr(model, "family", None)).__name__ == "Binomial"
-    if name not in _GIVE_PROBABILITIES and not is_binomial:
-        return adapter
-    margin = partial(results.predict, which="linear") if name in ("Logit", "GLM") else None
-    return replace(adapter, scale="probability", margin=margin, classes=_classes(model))
+    linear = partial(results.predict, which="linear")
+    if _is_binary(model) or name in ("MNLogit", "OrderedModel"):
+        margin = linear if name in ("Logit", "GLM") else None
+        return replace(adapter, scale="probability", margin=margin, classes=_classes(model))
+    if name == "PHReg":
+        hazard, margin = (partial(_hazard, results, kind) for kind in ("hr", "lhr"))
+        return replace(adapter, predict=hazard, scale="rate", family="hazard", margin=margin)
+    if name.startswith(_COUNTS) or link_name == "log":
+        counts = name.startswith(_COUNTS) or family.startswith(_COUNTS)
+        multiplied: Family = "rate" if counts else "mean"
+        margin = linear if name in ("GLM", "Poisson", "NegativeBinomial") else None
+        return replace(adapter, scale="rate", family=multiplied, margin=margin)
+    target = str(getattr(model, "formula", None) or "").partition("~")[0].strip()
+    if _LOG_TARGET.fullmatch(target):
+        return replace(adapter, scale="log_rate", family="mean")
+    return replace(adapter, predicts_target=not re.match(r"(?!Q\()[\w.]+\(", target))
+
+
+def _is_binary(model: Any) -> bool:
+    family = type(getattr(model, "family", None)).__name__
+    return family == "Binomial" or type(model).__name__ in ("Logit", "Probit")
+
+
+def _had_offset(model: Any) -> bool:
+    given = (getattr(model, key, None) for key in ("offset", "exposure"))
+    return any(each is not None and np.any(each) for each in given)
+
+
+def _hazard(results: Any, kind: str, rows: Any) -> Any:
+    return results.predict(exog=rows, pred_type=kind).predicted_values
 
 
 def _inputs(results: Any) -> Inputs:

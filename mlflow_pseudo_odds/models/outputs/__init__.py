@@ -2,6 +2,7 @@
 
 - `columns` finds the columns in whatever it returned;
 - `classes` says which class each stands for;
-- `meaning` settles their scale, from the adapter, the options and the targets;
+- `meaning` settles their scale, from the adapter and the targets;
+- `told` applies what the options say of it: another scale, a scorecard, an offset;
 - `registered` holds an unwrapped model to the answers of its pyfunc.
 """

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from mlflow_pseudo_odds.arrays import Floats, Mask, Positions
 from mlflow_pseudo_odds.data.feature import find, plain
 from mlflow_pseudo_odds.errors import PseudoOddsError, listing, unknown
 from mlflow_pseudo_odds.options import Options, limits
@@ -22,7 +22,7 @@ def distinct_labels(values: Any) -> list[Value]:
     return [plain(label) for label in pd.factorize(distinct, sort=True)[1].tolist()]
 
 
-def class_codes(labels: Any, classes: list[Value]) -> NDArray[np.intp]:
+def class_codes(labels: Any, classes: list[Value]) -> Positions:
     """Each label's position among the classes: -1 for missing, -2 for any other label."""
     codes, distinct = pd.factorize(labels)
     positions = [find(plain(label), classes) for label in distinct.tolist()]
@@ -90,19 +90,23 @@ def _of_single_column(targets: list[Value], pos_label: Value | None) -> list[Val
     return [others[0] if len(others) == 1 else f"not {label}", label]
 
 
-def check_order(classes: list[Value], scores: NDArray[np.float64], targets: pd.Series) -> None:
+def check_order(classes: list[Value], scores: Floats, targets: pd.Series) -> None:
     """Refuse an assumed order of classes that the targets plainly contradict."""
     codes = class_codes(targets, classes)
     for position, column in enumerate(scores.T, start=len(classes) - scores.shape[1]):
-        member = codes == position
-        if member.any() and not member.all() and np.ptp(column) > 0:
-            correlation = np.corrcoef(member, pd.Series(column).rank())[0, 1]
-            if correlation * np.sqrt(len(column)) < -4:
-                raise PseudoOddsError(
-                    f"The output taken for {classes[position]!r} is lower, not higher, in rows of "
-                    "that class. Give the classes in the order of the model's columns with "
-                    "label_list; a single column is for the second."
-                )
+        if is_plainly_lower(column, codes == position):
+            raise PseudoOddsError(
+                f"The output taken for {classes[position]!r} is lower, not higher, in rows of "
+                "that class. Give the classes in the order of the model's columns with "
+                "label_list; a single column is for the second."
+            )
+
+
+def is_plainly_lower(column: Floats, members: Mask) -> bool:
+    """Whether the members rank below the other rows, by four standard errors."""
+    if members.all() or not members.any() or np.ptp(column) == 0:
+        return False
+    return bool(np.corrcoef(members, pd.Series(column).rank())[0, 1] * np.sqrt(len(column)) < -4)
 
 
 def explained(classes: list[Value], pos_label: Value | None) -> tuple[int, ...]:
@@ -115,7 +119,8 @@ def explained(classes: list[Value], pos_label: Value | None) -> tuple[int, ...]:
     if len(classes) > limits.CLASSES:
         raise PseudoOddsError(
             f"The model has {len(classes):,} classes; the limit is {limits.CLASSES}. Choose one "
-            'with pos_label, or pass output_scale="value" if it predicts a number.'
+            'with pos_label. If it predicts a number, pass output_scale="value", or score for a '
+            "scorecard's points."
         )
     if len(classes) == 2:
         return (classes.index(distinct_labels(np.array(classes, object))[1]),)

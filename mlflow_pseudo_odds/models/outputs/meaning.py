@@ -1,14 +1,14 @@
 """Settling what a model's output means: which columns, on what scale, for which classes."""
 
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from mlflow_pseudo_odds.arrays import Floats
 from mlflow_pseudo_odds.data.feature import find, plain
 from mlflow_pseudo_odds.errors import PseudoOddsError, listing
-from mlflow_pseudo_odds.models.adapters.base import Adapter, OutputScale
+from mlflow_pseudo_odds.models.adapters.base import WITHOUT_CLASSES, Adapter, OutputScale
 from mlflow_pseudo_odds.models.link import Link
 from mlflow_pseudo_odds.models.outputs import classes as labels
 from mlflow_pseudo_odds.models.outputs.columns import (
@@ -19,6 +19,7 @@ from mlflow_pseudo_odds.models.outputs.columns import (
     parts,
     sum_to_one,
 )
+from mlflow_pseudo_odds.models.outputs.told import scorecard
 from mlflow_pseudo_odds.models.predictor import Reader, check_finite, check_length
 from mlflow_pseudo_odds.options import Options
 from mlflow_pseudo_odds.results.record import Value
@@ -32,42 +33,39 @@ class _Choice(NamedTuple):
     """To choose one of several probabilities is to choose its class."""
 
 
-def as_told(adapter: Adapter, options: Options) -> Adapter:
-    """The options settle what the model does not, such as a custom objective."""
-    told = options.output_scale
-    if told == "log_odds" and adapter.scale in ("probability", "label"):
-        raise PseudoOddsError(f"{adapter.source} gives no log-odds. Remove output_scale.")
-    if options.model_type == "regressor" and adapter.scale == "probability" and not adapter.classes:
-        told = told or "value"  # a logistic objective also serves to predict a share
-    if options.model_type == "classifier" and adapter.scale == "value" and not told:
-        raise PseudoOddsError(
-            f"{adapter.source} is a regression's, but model_type is classifier. Pass "
-            'model_type="regressor", or for a custom objective say what it gives with output_scale.'
-        )
-    if told not in (None, adapter.scale):
-        return replace(adapter, scale=told, margin=None, estimator=None)
-    return adapter if options.output is None else replace(adapter, margin=None, estimator=None)
-
-
-def predicts_target(adapter: Adapter, targets: pd.Series | None) -> bool:
+def predicts_target(
+    adapter: Adapter, link: Link, predictions: Floats, targets: pd.Series | None
+) -> bool:
+    """Whether the output is on the target's scale, so that the two can be compared."""
+    if not adapter.predicts_target or adapter.family in ("hazard", "time"):
+        return False
+    if targets is None or not (adapter.finds_outliers or link.scale in WITHOUT_CLASSES):
+        return not adapter.finds_outliers
     if adapter.finds_outliers:  # it says -1 where targets mostly say 1
         return set(labels.distinct_labels(targets)) == {-1, 1}
-    return adapter.predicts_target
+    if targets.nunique() != 2:
+        return True
+    # A mean of two outcomes lies between them. A score for them need not.
+    ends = pd.to_numeric(pd.Series(labels.distinct_labels(targets)), errors="coerce").astype(float)
+    return bool(np.mean((ends[0] <= predictions) & (predictions <= ends[1])) >= 0.5)
 
 
 def interpret(
     adapter: Adapter, output: Any, rows: int, targets: pd.Series | None, options: Options
 ) -> tuple[Reader, Link]:
     """From one output of the model, how to read any other."""
-    is_value = adapter.scale == "value" or (not adapter.scale and options.model_type == "regressor")
+    said = adapter.scale or ("value" if options.model_type == "regressor" else None)
+    is_value = said in WITHOUT_CLASSES
     wanted = options.output
     if wanted is None and adapter.prediction_column is not None:
         wanted = _worth_explaining(adapter.prediction_column, output)
+    if wanted is None and is_value and len(Columns().of(output)) == len(adapter.classes or []) > 1:
+        wanted = _class_as_value(adapter, options)
     choice = _choose(adapter, output, wanted, is_value)
     columns, known = choice.columns.of(output), labels.distinct_labels(targets)
     check_length(list(columns.values()), rows)
-    scale = "value" if is_value else adapter.scale or _scale(columns, known, options)
-    if scale == "value":
+    scale = said or _scale(columns, known, options)
+    if scale in WITHOUT_CLASSES:
         return Reader(choice.columns.of, scale, []), Link(scale)
 
     own = _own_classes(adapter, choice.target, len(columns))
@@ -79,7 +77,7 @@ def interpret(
         classes = labels.of_columns(list(columns), known, options)
     reader = Reader(choice.columns.of, scale, classes)
     in_natural_order = classes in (own, [-1, 1], list(range(len(classes))))
-    if targets is not None and scale != "label" and not in_natural_order:
+    if targets is not None and scale != "label" and not (in_natural_order or options.score):
         labels.check_order(classes, reader.read(columns, rows), targets)
 
     pos_label = options.pos_label
@@ -90,7 +88,19 @@ def interpret(
     elif pos_label is None and adapter.finds_outliers:
         pos_label = classes[0]
     explained = labels.explained(classes, pos_label)
-    return reader, Link(scale, explained, one_against_all=adapter.one_against_all)
+    link = Link(scale, explained, one_against_all=adapter.one_against_all)
+    if options.score is not None:
+        link = scorecard(link, options.score, reader.read(columns, rows), classes, targets)
+    return reader, link
+
+
+def _class_as_value(adapter: Adapter, options: Options) -> int | None:
+    """The column of a classifier that is asked for differences in its probability."""
+    if isinstance((adapter.classes or [])[0], list):
+        return None
+    classes = labels.relabelled(_own_classes(adapter, None, 2), options.label_list)
+    explained = labels.explained(classes, options.pos_label)
+    return explained[0] if len(explained) == 1 else None
 
 
 def _worth_explaining(name: str, output: Any) -> Any:
@@ -159,6 +169,13 @@ def _scale(columns: Parts, targets: list[Value], options: Options) -> OutputScal
     told = options.model_type or options.label_list or options.pos_label is not None
     classifies = told or len(targets) == 2 or any(isinstance(t, str | bool) for t in targets)
     whole = bool((values == values.round()).all())
+    seen = set(values.tolist())
+    if whole and classifies and len(seen) > len(targets) == 2 and seen.isdisjoint(targets):
+        raise PseudoOddsError(
+            f"The model returns {len(seen):,} different numbers, and none is a class of the "
+            "targets. If they are a scorecard's points, say what they mean with score; "
+            'otherwise pass output_scale="value".'
+        )
     if np.isin(values, [0, 1]).all() or (whole and classifies):
         return "label"
     if classifies and len(options.label_list or targets) <= 2:
@@ -169,7 +186,8 @@ def _scale(columns: Parts, targets: list[Value], options: Options) -> OutputScal
         return "value"
     raise PseudoOddsError(
         "The model returns one column of numbers, and nothing says what they are. Pass "
-        'output_scale="probability", "log_odds" or "value", or model_type="classifier" for labels.'
+        'output_scale="probability", "log_odds", "rate", "log_rate" or "value"; score for a '
+        'scorecard; or model_type="classifier" for labels.'
     )
 
 

@@ -11,9 +11,11 @@ from mlflow_pseudo_odds.data.rows import Rows
 from mlflow_pseudo_odds.errors import PseudoOddsError
 from mlflow_pseudo_odds.models.adapters.base import Adapter
 from mlflow_pseudo_odds.models.layout import Layout
+from mlflow_pseudo_odds.models.link import Link
 from mlflow_pseudo_odds.models.outputs.columns import Columns, Parts
-from mlflow_pseudo_odds.models.outputs.meaning import as_told, interpret, predicts_target
+from mlflow_pseudo_odds.models.outputs.meaning import interpret, predicts_target
 from mlflow_pseudo_odds.models.outputs.registered import differs_from_pyfunc
+from mlflow_pseudo_odds.models.outputs.told import as_told, with_offset
 from mlflow_pseudo_odds.models.predictor import (
     ROUNDING,
     ModelFailure,
@@ -23,7 +25,7 @@ from mlflow_pseudo_odds.models.predictor import (
     running_the_model,
 )
 from mlflow_pseudo_odds.options import Options
-from mlflow_pseudo_odds.scales import Difference, Odds, Share
+from mlflow_pseudo_odds.scales import Difference, Odds, Ratio, Scale, Share
 
 PROBE_ROWS = 10_000
 CHECK_ROWS = 200
@@ -124,22 +126,21 @@ def _first_call(adapter: Adapter, layout: Layout, rows: Rows, options: Options) 
         reader, link = interpret(adapter, output, len(frame), asked.targets, options)
         columns = reader.select(output)
         scores = reader.read(columns, len(frame))
-    scale = {"value": Difference, "label": Share}.get(link.scale, Odds)()
-    if scale.regression and np.ptp(scores) > 1e-100:
-        spread = np.sqrt(np.cov(scores[:count, 0], aweights=rows.weights, ddof=0))
-        scale = replace(scale, unit=float(spread))
+    link = with_offset(link, adapter, reader.classes, rows)
+    predictions = link.response(scores[:count], rows.offset)
     predictor = Predictor(
         predict=adapter.predict,
         reader=reader,
         layout=layout,
         link=link,
-        scale=scale,
+        scale=_scale(adapter, link, predictions, rows),
         source=adapter.source,
         uses_margin=False,
         is_remote=adapter.is_remote,
         tolerance=_tolerance(columns, scores),
         estimator=adapter.estimator,
-        predicts_target=predicts_target(adapter, rows.targets),
+        predicts_target=predicts_target(adapter, link, predictions, rows.targets),
+        lacks_offset=adapter.offset.was_fitted and rows.offset is None and rows.exposure is None,
     )
     trial = _Trial(predictor, frame, scores, count)
     # A model's own code may look up a few labels, which no sample is sure to hold.
@@ -148,24 +149,37 @@ def _first_call(adapter: Adapter, layout: Layout, rows: Rows, options: Options) 
     return replace(trial, predictor=replace(predictor, reads_index=reads_index))
 
 
+def _scale(adapter: Adapter, link: Link, predictions: Floats, rows: Rows) -> Scale:
+    if link.scale in ("rate", "log_rate"):
+        per_exposure = adapter.family == "mean" and rows.exposure is not None
+        return Ratio(family="rate" if per_exposure else adapter.family or "rate")
+    if link.scale != "value":
+        return Share() if link.scale == "label" else Odds()
+    if np.ptp(predictions) <= 1e-100:
+        return Difference()
+    return Difference(float(np.sqrt(np.cov(predictions[0], aweights=rows.weights, ddof=0))))
+
+
 def _tolerance(columns: Parts, scores: Floats) -> float:
     single = any(np.asarray(column).dtype == np.float32 for column in columns.values())
     return float((1e-5 if single else 1e-9) * np.abs(scores).max())
 
 
 def _through_margin(adapter: Adapter, trial: _Trial) -> Predictor | None:
-    """The same predictor on the margin, which keeps precision, if that gives the probabilities."""
+    """The same predictor on the margin, which keeps precision, if that gives the predictions."""
     assert adapter.margin is not None
     predictor, again = trial.predictor, trial.again
-    reader = Reader(Columns().of, "log_odds", predictor.reader.classes)
+    classes = predictor.reader.classes
+    reader = Reader(Columns().of, "log_odds" if classes else "log_rate", classes)
     with running_the_model():
         columns = reader.select(adapter.margin(predictor.layout.present(trial.frame.take(again))))
-    if max(len(columns), 2) != len(reader.classes):  # such as a column for each pair of classes
+    if classes and max(len(columns), 2) != len(classes):  # as with a column for each pair of them
         return None
-    margins, link = reader.read(columns, len(again)), replace(predictor.link, scale="log_odds")
-    expected = predictor.link.response(trial.scores[again])
-    leeway = 1e-5 * np.minimum(expected, 1 - expected) + 3e-7
-    if (abs(link.response(margins) - expected) > leeway).any():
+    margins = reader.read(columns, len(again))
+    link = replace(predictor.link, scale=reader.scale)
+    expected = replace(predictor.link, intercept=0).response(trial.scores[again])
+    leeway = 1e-5 * np.minimum(expected, 1 - expected) + 3e-7 if classes else 1e-5 * expected
+    if (abs(replace(link, intercept=0).response(margins) - expected) > leeway).any():
         return None
     return replace(
         predictor,

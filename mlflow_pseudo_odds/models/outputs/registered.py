@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mlflow_pseudo_odds.arrays import Floats
-from mlflow_pseudo_odds.models.adapters.base import Adapter
+from mlflow_pseudo_odds.models.adapters.base import WITHOUT_CLASSES, Adapter
 from mlflow_pseudo_odds.models.inputs import Inputs
 from mlflow_pseudo_odds.models.outputs.columns import Columns
 from mlflow_pseudo_odds.models.predictor import Predictor
@@ -32,7 +32,7 @@ def differs_from_pyfunc(
         answers = predictor.reader.read(predictor.reader.select(output), len(frame))
         if answers.shape == scores.shape and abs(answers - scores).max() <= predictor.tolerance:
             return False
-    if adapter.scale == "value":
+    if adapter.scale in WITHOUT_CLASSES:
         return True
     likeliest = scores.argmax(axis=1)
     codes = [likeliest, np.array(adapter.classes or range(scores.shape[1]), object)[likeliest]]
