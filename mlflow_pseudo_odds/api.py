@@ -8,6 +8,7 @@ from mlflow_pseudo_odds.describe.result import describe
 from mlflow_pseudo_odds.effects.measure import measure
 from mlflow_pseudo_odds.errors import PseudoOddsWarning
 from mlflow_pseudo_odds.explanation import Explanation
+from mlflow_pseudo_odds.mlflow_private import autologging_paused
 from mlflow_pseudo_odds.options import Options
 from mlflow_pseudo_odds.prepare.study import prepare
 
@@ -24,7 +25,7 @@ def explain(model: Any, X: Any, y: Any = None, **options: Any) -> Explanation:
     Raises:
         PseudoOddsError: With the cause and the remedy, if the job cannot be done as asked.
     """
-    with prepare(model, X, y, Options.parse(options)) as study:
+    with autologging_paused(), prepare(model, X, y, Options.parse(options)) as study:
         result = describe(study, measure(study))
     for finding in result.summary.findings:
         if finding.kind in WARNED:

@@ -10,11 +10,12 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from scipy.special import expit, logit
 
-from mlflow_pseudo_odds.wording import factor, number, percent, signed
+from mlflow_pseudo_odds.wording import change, factor, number, percent, signed
 
 ScaleName = Literal["odds", "ratio", "difference", "share"]
 Family = Literal["rate", "mean", "hazard", "time"]
 
+Z95 = 1.959963984540054
 LARGEST_LOG = 700.0  # its exponential is still a finite float
 
 
@@ -71,6 +72,14 @@ class Scale:
     def variance(self, predictions: Any) -> Any:
         """Of an outcome, up to a constant. It is also the slope of `inverse_link`."""
         return np.ones_like(predictions)
+
+    def least_variance(self, predictions: Any) -> Any:
+        """Of an outcome, where the prediction alone tells it. Else the outcomes must show it."""
+        return np.zeros_like(predictions)
+
+    def interval(self, mean: Any, error: Any, rows: Any) -> tuple[Any, Any]:
+        """The 95% interval of a mean outcome, from its standard error and its effective rows."""
+        return mean - Z95 * error, mean + Z95 * error
 
     def figure(self, effect: Any) -> Any:
         """A float, or a nested list of them."""
@@ -136,7 +145,8 @@ class Scale:
         return self.size(self.figure(abs(effect))).lstrip("+")
 
     def moves(self, effect: float) -> str:
-        return f"{self.verb('rise' if effect > 0 else 'fall')} {self.size(self.figure(effect))}"
+        """`rise 16-fold`, `fall by 29%`"""
+        return f"{self.verb('rise' if effect > 0 else 'fall')} {change(self.figure(effect))}"
 
     def stands(self, figure: float) -> str:
         """`are x0.35`"""
@@ -144,19 +154,13 @@ class Scale:
 
     def response(self, mean: float) -> str:
         """An average prediction."""
-        return percent(mean) if self.has_classes else number(mean)
+        return number(mean)
 
 
-class Odds(Scale):
-    name = "odds"
-    span_rule = "max_odds_span"
-    headline_rule = "odds_ratio"
+class _OfClasses(Scale):
+    """Predictions are shares, and outcomes are 0 or 1."""
+
     has_classes = True
-    effect_units = "in log-odds"
-    source_noun = "probabilities"
-    figure_noun = "odds ratio"
-    noun = "odds"
-    pronoun = "them"
 
     def link(self, predictions: Any, clip: float = 1e-12) -> Any:
         return logit(np.clip(predictions, clip, 1 - clip))
@@ -166,6 +170,30 @@ class Odds(Scale):
 
     def variance(self, predictions: Any) -> Any:
         return predictions * (1 - predictions)
+
+    def least_variance(self, predictions: Any) -> Any:
+        return self.variance(predictions)
+
+    def interval(self, mean: Any, error: Any, rows: Any) -> tuple[Any, Any]:
+        """Wilson's, which holds near 0 and 1."""
+        extra = Z95**2 / rows
+        reach = np.sqrt(extra * np.maximum(self.variance(mean), 0) + extra**2 / 4)
+        low, high = ((mean + extra / 2 + side * reach) / (1 + extra) for side in (-1, 1))
+        return np.clip(low, 0, mean), np.clip(high, mean, 1)
+
+    def response(self, mean: float) -> str:
+        return percent(mean)
+
+
+class Odds(_OfClasses):
+    name = "odds"
+    span_rule = "max_odds_span"
+    headline_rule = "odds_ratio"
+    effect_units = "in log-odds"
+    source_noun = "probabilities"
+    figure_noun = "odds ratio"
+    noun = "odds"
+    pronoun = "them"
 
     def response_noun(self, of: str | None) -> str:
         return f"probability of {of}"
@@ -201,6 +229,10 @@ class Ratio(Scale):
     def variance(self, predictions: Any) -> Any:
         return predictions
 
+    def interval(self, mean: Any, error: Any, rows: Any) -> tuple[Any, Any]:
+        reach = np.exp(Z95 * np.minimum(error / np.where(mean > 0, mean, np.inf), 10))
+        return mean / reach, mean * reach
+
 
 class Difference(Scale):
     """A regression's effects add, and are their own figures."""
@@ -224,7 +256,7 @@ class Difference(Scale):
         return True
 
     def size(self, figure: float) -> str:
-        return signed(figure)
+        return signed(figure if abs(figure) > 1e-4 * self.rounding else 0)
 
     def exact(self, figure: float) -> str:
         return number(figure, 6)
@@ -238,12 +270,11 @@ class Difference(Scale):
         return f"is {self.amount(figure)} {'lower' if figure < 0 else 'higher'}"
 
 
-class Share(Scale):
+class Share(_OfClasses):
     """A model that gives only labels has no figures, only the share of rows given a class."""
 
     name = "share"
     has_figures = False
-    has_classes = True
     multiplies = False
     effect_units = "as a share"
     figure_noun = "share predicted"

@@ -14,7 +14,7 @@ def number(value: float, digits: int = 3) -> str:
     size = abs(value)
     if size == 0:
         return "0"
-    if not 1e-4 <= size < 1e9:
+    if not 1e-9 <= size < 1e15:
         return f"{value:.{digits}g}"
     decimals = max(digits - 1 - math.floor(math.log10(size)), 0)
     text = f"{value:,.{decimals}f}" if size >= 10_000 else f"{value:.{decimals}f}"
@@ -23,11 +23,20 @@ def number(value: float, digits: int = 3) -> str:
 
 def factor(ratio: float) -> str:
     """x0.035, x0.35, x1.20, x2.7, x40."""
+    if not 1e-6 <= ratio <= 1e6:
+        return "over x1,000,000" if ratio > 1 else "under x0.000001"
     if 0.1 <= ratio < 1.995:
         return f"x{ratio:.2f}"
     if 1.995 <= ratio < 9.95:
         return f"x{ratio:.1f}"
     return f"x{number(float(f'{ratio:.2g}'), 2)}"
+
+
+def change(ratio: float) -> str:
+    """How far something rises or falls: `by 40%`, `by 29%`, `5.9-fold`."""
+    if 0.505 < ratio < 1.995:
+        return f"by {percent(abs(ratio - 1))}"
+    return f"{factor(max(ratio, 1 / ratio)).replace('x', '')}-fold"
 
 
 def signed(difference: float) -> str:
@@ -48,6 +57,11 @@ def count(amount: float, noun: str) -> str:
     return f"{amount:,.0f} {noun}{'' if round(amount) == 1 else 's'}"
 
 
+def joined(words: Sequence[str], last: str) -> str:
+    """`a, b or c`"""
+    return f" {last} ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
 def value_text(value: "Value | None", kind: "Kind", beside: Sequence["Value"] = ()) -> str:
     """A feature's value, with the digits that tell it from the others in `beside`."""
     if value is None:
@@ -56,7 +70,10 @@ def value_text(value: "Value | None", kind: "Kind", beside: Sequence["Value"] = 
         same_day = any(v != value and str(v)[:10] == str(value)[:10] for v in beside)
         return str(value)[:19].replace("T", " ") if same_day else str(value)[:10]
     if kind == "categorical" or isinstance(value, str):
-        return str(value) if str(value).strip() else "(blank)"
+        text = str(value)
+        if text.strip(" ()").casefold() == "missing":  # a level, and no gap in the data
+            return f'"{text}"'
+        return text if text.strip() else "(blank)"
     others = [float(other) for other in beside if other != value]
     nearest = min(others, key=lambda other: abs(other - value), default=math.inf)
     digits = next((d for d in range(3, 17) if number(value, d) != number(nearest, d)), 17)
@@ -66,16 +83,3 @@ def value_text(value: "Value | None", kind: "Kind", beside: Sequence["Value"] = 
 def named(feature: str, value: str) -> str:
     """`Income 169`, but `x2 = 5`, where the name would run into the number."""
     return f"{feature}{' = ' if feature[-1:].isdigit() else ' '}{value}"
-
-
-def roundest(low: float, high: float) -> float:
-    """The number with the fewest digits above `low` and up to `high`."""
-    if low < 0 <= high:
-        return 0.0
-    top = math.ceil(math.log10(max(abs(low), abs(high))))
-    for exponent in range(top, top - 16, -1):
-        for step in (10.0**exponent, 10.0**exponent / 2):
-            candidate = float(f"{math.floor(high / step + 1e-9) * step:.15g}")
-            if low < candidate <= high:
-                return candidate
-    return high

@@ -7,37 +7,57 @@ import numpy as np
 from mlflow_pseudo_odds.arrays import Floats
 from mlflow_pseudo_odds.data.feature import Feature
 from mlflow_pseudo_odds.data.numeric import NumericFeature
+from mlflow_pseudo_odds.describe import outcomes
 from mlflow_pseudo_odds.describe.flags import cautions
 from mlflow_pseudo_odds.describe.stories import story
 from mlflow_pseudo_odds.describe.topic import Topic
 from mlflow_pseudo_odds.effects.groups import Subgroup
 from mlflow_pseudo_odds.effects.measured import Measured
 from mlflow_pseudo_odds.prepare.study import Study
-from mlflow_pseudo_odds.results.curve import BaselineCurve, Curve, Group, Missing, Output, Rectangle
+from mlflow_pseudo_odds.results.curve import (
+    BaselineCurve,
+    Curve,
+    Group,
+    Missing,
+    Output,
+    Rectangle,
+    Special,
+)
 
 
 def curve_of(topics: list[Topic], slug: str, study: Study, baseline: Measured | None) -> Curve:
     """`topics` holds the feature once for each class."""
     numbers, feature = topics[0].numbers, topics[0].feature
     rows = numbers.rows.tolist()
-    is_weighted = study.options.sample_weights is not None
+    is_weighted = study.options.sample_weights is not None or study.options.exposure is not None
     counts = [float(f"{weight:.12g}") for weight in numbers.weights] if is_weighted else rows
     return Curve(
         feature=feature.name,
         slug=slug,
         kind=feature.kind,
         unit="day" if topics[0].in_days else None,
-        columns=study.selection.one_hot.get(feature.name, feature.columns),
+        columns=study.selection.one_hot.get(feature.name, [feature.name]),
         reference=feature.label(feature.reference),
         grid=feature.grid,
         counts=counts[feature.shown],
         missing_count=counts[-1] if feature.has_missing else 0,
         rows=rows[feature.shown],
         missing_rows=rows[-1] if feature.has_missing else 0,
+        special_rows=[rows[cell] for cell in feature.special_cells],
+        discrete=_is_discrete(feature, study),
+        implied=[feature.label(cell) for cell in feature.implied],
+        followers=[each.name for each in (*feature.follows, *feature.derived)],
+        held=feature.held,
         left_out_share=numbers.left_out_share,
         dependence=numbers.dependence,
         outputs=[_output(topic, baseline) for topic in topics],
     )
+
+
+def _is_discrete(feature: Feature, study: Study) -> bool:
+    if not isinstance(feature, NumericFeature) or feature.name in study.options.grids:
+        return False
+    return len(feature.distinct) < min(study.options.grid_points, 20)
 
 
 def _output(topic: Topic, baseline: Measured | None) -> Output:
@@ -52,9 +72,10 @@ def _output(topic: Topic, baseline: Measured | None) -> Output:
         pdp_centered_std=response.centred_spread[shown].tolist(),
         ice=response.ice.tolist(),
         missing=_missing(topic, effects, response.pdp, response.spread),
+        special=_special(topic, effects, response.pdp),
         observed=response.observed,
         baseline=baseline and _baseline_curve(topic, baseline),
-        **({} if effects is None else _figures(topic) | _headline(topic)),
+        **({} if effects is None else _figures(topic) | _headline(topic) | outcomes.figures(topic)),
     )
 
 
@@ -63,6 +84,17 @@ def _missing(topic: Topic, effects: Floats | None, pdp: Floats, spread: Floats) 
         return None
     figure = None if effects is None else topic.scale.figure(effects[-1])
     return Missing(pseudo_odds=figure, pdp=pdp[-1], pdp_std=spread[-1])
+
+
+def _special(topic: Topic, effects: Floats | None, pdp: Floats) -> list[Special]:
+    return [
+        Special(
+            value=topic.feature.label(cell),
+            pseudo_odds=None if effects is None else topic.scale.figure(effects[cell]),
+            pdp=pdp[cell],
+        )
+        for cell in topic.feature.special_cells
+    ]
 
 
 def _figures(topic: Topic) -> dict[str, Any]:
@@ -137,6 +169,7 @@ def _baseline_curve(topic: Topic, baseline: Measured) -> BaselineCurve:
         pseudo_odds=topic.scale.figure(effects[topic.feature.shown]),
         pdp=pdp[topic.feature.shown].tolist(),
         missing=_missing(topic, effects, pdp, np.sqrt(response.variance[topic.output])),
+        special=_special(topic, effects, pdp),
         odds_ratio=None if effect is None else topic.scale.figure(effect),
     )
 

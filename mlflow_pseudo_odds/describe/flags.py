@@ -9,7 +9,7 @@ from mlflow_pseudo_odds.wording import value_text
 
 
 def _views_differ(topic: Topic) -> str | None:
-    if not (headline := topic.profile.headline):
+    if not (headline := topic.profile.headline) or headline.rows < FEW_ROWS:
         return None
     near, overall, voice = headline.effect, headline.over_all_rows, topic.voice
     opposite = near * overall < 0 and min(abs(near), abs(overall)) > 0.05 * topic.scale.unit
@@ -42,7 +42,7 @@ def _clipped(topic: Topic) -> str | None:
 
 def _few_rows(topic: Topic) -> str | None:
     headline = topic.profile.headline
-    if not headline or topic.numbers.rows_behind(headline.start, headline.end) >= FEW_ROWS:
+    if not headline or headline.rows >= FEW_ROWS:
         return None
     return f"The figure for {topic.name} rests on fewer than {FEW_ROWS} rows at one of its values."
 

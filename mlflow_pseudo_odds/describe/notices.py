@@ -17,9 +17,19 @@ def notices(study: Study) -> Iterator[Finding]:
     # A model that does not name its inputs is handed every column, and may ignore some.
     taken = subject.inputs if subject.adapter.inputs.names else []
     identifiers = [name for name in study.selection.identifiers if name in taken]
-    yield from _unseen_levels(
-        study.rows, predictor, study.selection.identifiers, study.options.min_rows
-    )
+    explained = {feature.name for feature in study.selection.features}
+    unnamed = [name for name in study.selection.identifiers if name not in explained]
+    yield from _unseen_levels(study.rows, predictor, unnamed, study.options.min_rows)
+    for link in study.selection.links:
+        if names := [name for name in link.columns if name in explained]:
+            formula = repr(link.expression) if link.expression else "a_function"
+            yield Finding(
+                kind="linked",
+                feature=names[0],
+                message=f"{link.words}, yet each is moved with the others held as they are, which "
+                f"no real row allows. To recompute {link.columns[0]}, pass "
+                f"derived={{{link.columns[0]!r}: {formula}}}.",
+            )
     if study.has_stray_targets:
         classes = predictor.reader.classes
         kind = f"the model's classes ({listing(classes)}); label_list names them"

@@ -1,16 +1,23 @@
 """An interaction as a record, told in one sentence."""
 
+import numpy as np
+
 from mlflow_pseudo_odds.data.feature import Feature
+from mlflow_pseudo_odds.data.numeric import NumericFeature
 from mlflow_pseudo_odds.describe.voice import Voice
 from mlflow_pseudo_odds.effects.pairs import Interaction
-from mlflow_pseudo_odds.effects.pairs.splits import Split
+from mlflow_pseudo_odds.effects.pairs.splits import Side, Split
 from mlflow_pseudo_odds.effects.shapes import FLAT
 from mlflow_pseudo_odds.results.summary import Pair
-from mlflow_pseudo_odds.wording import named, value_text
+from mlflow_pseudo_odds.wording import joined, named, value_text
 
 
 def pair_of(
-    found: Interaction, features: list[Feature], slug_of: dict[str, str], voice: Voice
+    found: Interaction,
+    backed: bool | None,
+    features: list[Feature],
+    slug_of: dict[str, str],
+    voice: Voice,
 ) -> Pair:
     first, second = (features[position] for position in found.candidate.positions)
     two_way = found.two_way
@@ -31,6 +38,7 @@ def pair_of(
         grids=(list(map(first.label, two_way.cells[0])), list(map(second.label, two_way.cells[1]))),
         pdp=two_way.pdp.tolist(),
         pseudo_odds=voice.scale.figure(two_way.effects),
+        backed=backed,
         supported=two_way.supported.tolist(),
     )
 
@@ -38,7 +46,7 @@ def pair_of(
 def _story(moved: Feature, switch: Feature, split: Split, voice: Voice) -> str:
     start, end = (value_text(moved.label(cell), moved.kind, moved.grid) for cell in split.move)
     move = f"{named(moved.name, end)} instead of {start}"
-    where = _condition(switch, split)
+    where = _condition(switch, split.side)
     here, elsewhere = voice.effect(split.inside), voice.effect(split.outside)
     least = min(abs(split.inside), abs(split.outside))
     if split.inside * split.outside < 0 and least > voice.scale.threshold(FLAT):
@@ -47,15 +55,21 @@ def _story(moved: Feature, switch: Feature, split: Split, voice: Voice) -> str:
             f"{move} {verbs[0]} {voice.subject} where {where} ({here}), and {verbs[1]} "
             f"{voice.scale.pronoun} elsewhere ({elsewhere})."
         )
-    return f"{move} moves {voice.subject} by {here} where {where}, and by {elsewhere} elsewhere."
+    return (
+        f"With {move}, {voice.subject} {voice.scale.stands(voice.scale.figure(split.inside))} "
+        f"where {where}, and {elsewhere} elsewhere."
+    )
 
 
-def _condition(feature: Feature, split: Split) -> str:
+def _condition(feature: Feature, side: Side) -> str:
     """`marker is 0 or more`, `job is Sales or Self`."""
-    if split.at_least is not None:
+    if side.edge is not None and isinstance(feature, NumericFeature):
+        (edge,) = feature.stored(np.array([side.edge]))
         more = "later" if feature.kind == "datetime" else "more"
-        return f"{feature.name} is {value_text(split.at_least, feature.kind)} or {more}"
-    names = [value_text(level, feature.kind) for level in split.levels]
+        return (
+            f"{feature.name} is {value_text(edge, feature.kind, [edge, *feature.grid])} or {more}"
+        )
+    names = [value_text(feature.label(cell), feature.kind) for cell in side.cells]
     if len(names) > 3:
         names[2:] = [f"{len(names) - 2} other levels"]
-    return f"{feature.name} is {' or '.join(filter(None, [', '.join(names[:-1]), names[-1]]))}"
+    return f"{feature.name} is {joined(names, 'or')}"

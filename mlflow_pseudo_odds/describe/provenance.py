@@ -11,6 +11,7 @@ from mlflow_pseudo_odds.effects.totals import ALL_ROWS
 from mlflow_pseudo_odds.prepare.study import Study
 from mlflow_pseudo_odds.results.summary import Provenance
 
+_BESIDE_THE_ROWS = ("sample_weights", "exposure", "offset")
 _LIBRARIES = ("mlflow-pseudo-odds", "mlflow", "numpy", "pandas", "scikit-learn", "xgboost")
 
 
@@ -23,6 +24,7 @@ def provenance_of(study: Study, numbers: Measurements) -> Provenance:
         task=predictor.task,
         scale=predictor.scale.name,
         family=predictor.scale.family,
+        predicts_target=predictor.predicts_target,
         labels_only=not predictor.scale.has_figures,
         classes=[label for label in predictor.explained if label is not None],
         target=study.target,
@@ -50,16 +52,22 @@ def _recorded_options(study: Study) -> dict[str, Any]:
     """Those that differ from their defaults, less what may be private or changes no figure."""
     options = study.options
     described = {
-        "sample_weights": options.sample_weights is not None,
-        "exposure": _column_or_given(options.exposure),
-        "offset": _column_or_given(options.offset),
+        **{name: _column_or_given(getattr(options, name)) for name in _BESIDE_THE_ROWS},
         "predict_params": sorted(options.predict_params),
         "baseline": study.baseline and study.baseline.model.name,
-        "baseline_options": sorted(options.baseline_options or {}),
+        "baseline_options": _with_names_only(options.baseline_options or {}),
     }
     recorded = options.model_dump(exclude_defaults=True, exclude={*described, "n_jobs", "progress"})
     recorded |= {name: value for name, value in described.items() if value}
+    if options.derived:  # a function cannot be written down
+        recorded["derived"] = {
+            k: v if isinstance(v, str) else None for k, v in options.derived.items()
+        }
     return to_jsonable_python(recorded, fallback=_plain)
+
+
+def _with_names_only(given: dict[str, Any]) -> dict[str, Any]:
+    return {key: sorted(each) if key == "predict_params" else each for key, each in given.items()}
 
 
 def _column_or_given(given: Any) -> str | bool:

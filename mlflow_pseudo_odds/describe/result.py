@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from mlflow_pseudo_odds.describe.comparison import compare
+from mlflow_pseudo_odds.describe import calibration, outcomes
 from mlflow_pseudo_odds.describe.curves import curve_of
-from mlflow_pseudo_odds.describe.findings import of_the_curves, of_the_review, ranked
+from mlflow_pseudo_odds.describe.findings import of_the_curves, ranked
 from mlflow_pseudo_odds.describe.notices import notices
 from mlflow_pseudo_odds.describe.pairs import pair_of
 from mlflow_pseudo_odds.describe.provenance import provenance_of
+from mlflow_pseudo_odds.describe.review import reviewed
 from mlflow_pseudo_odds.describe.topic import Topic
-from mlflow_pseudo_odds.describe.verdict import check
 from mlflow_pseudo_odds.describe.voice import Voice
 from mlflow_pseudo_odds.effects.measure import Measurements
 from mlflow_pseudo_odds.prepare.study import Study
@@ -24,43 +24,58 @@ def describe(study: Study, numbers: Measurements) -> Result:
     voices = [Voice.of(provenance, label) for label in numbers.model.classes]
     features = [each.feature for each in numbers.features]
     slug_of = slugs([feature.name for feature in features])
-    topics = [
-        [Topic(each, position, i, voice, study.options.by) for i, voice in enumerate(voices)]
-        for position, each in enumerate(numbers.features)
-    ]
+    topics = [_topics(numbers, p, voices, study.options.by) for p in range(len(features))]
     curves = {
         feature.name: curve_of(own, slug_of[feature.name], study, numbers.baseline)
         for feature, own in zip(features, topics, strict=True)
     }
-    pairs = [pair_of(p, features, slug_of, voices[p.candidate.output]) for p in numbers.pairs]
-
-    comparison = verdict = None
-    if study.baseline and numbers.baseline:
-        inputs = (study.subject.inputs, study.baseline.inputs)
-        name = study.baseline.model.name
-        comparison = compare(numbers.model, numbers.baseline, name, inputs, voices)
-    if study.options.policy:
-        verdict = check(study.options.policy, numbers.model, comparison, voices, provenance)
+    pairs = [
+        pair_of(pair, backed, features, slug_of, voices[pair.candidate.output])
+        for pair, backed in zip(numbers.pairs, numbers.outcomes.pairs, strict=True)
+    ]
+    check = outcomes.heading(numbers.outcomes)
 
     leading = sorted((topic for own in topics for topic in own), key=_weight, reverse=True)
+    rows = [_row(curves[each.name], curves[each.name].outputs[each.output]) for each in leading]
+    review = reviewed(study, numbers.review, provenance, rows, check)
     findings = [
         *notices(study),
-        *of_the_review(comparison, verdict, voices[0].scale),
+        *review.findings,
+        *calibration.findings(numbers.calibration, topics),
+        *outcomes.findings(leading),
         *of_the_curves(leading, pairs, provenance),
     ]
     summary = Summary(
         provenance=provenance,
-        features=[
-            _row(curves[each.name], curves[each.name].outputs[each.output]) for each in leading
-        ],
+        features=rows,
         skipped=study.selection.skipped,
         findings=ranked(findings),
         explained_share=numbers.explained_share,
         pairs=pairs,
-        baseline=comparison,
-        policy=verdict,
+        outcomes=check,
+        overall=calibration.overall(numbers.calibration, voices),
+        groups=calibration.by_group(numbers.calibration, voices),
+        baseline=review.comparison,
+        policy=review.verdict,
     )
     return Result(summary, {topic.name: curves[topic.name] for topic in leading})
+
+
+def _topics(
+    numbers: Measurements, position: int, voices: list[Voice], by: str | None
+) -> list[Topic]:
+    return [
+        Topic(
+            numbers=numbers.features[position],
+            position=position,
+            output=output,
+            voice=voice,
+            by=by,
+            outcomes=numbers.outcomes.of(position, output),
+            counts=numbers.outcomes.counts[position][output],
+        )
+        for output, voice in enumerate(voices)
+    ]
 
 
 def _weight(topic: Topic) -> float:

@@ -1,45 +1,62 @@
 """A feature's curve, told in a few sentences."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
+from mlflow_pseudo_odds.data.feature import FEW_ROWS
 from mlflow_pseudo_odds.data.numeric import NumericFeature
+from mlflow_pseudo_odds.describe.outcomes import evidence
 from mlflow_pseudo_odds.describe.topic import Topic
 from mlflow_pseudo_odds.describe.voice import sentence
 from mlflow_pseudo_odds.effects.profiles import Headline
-from mlflow_pseudo_odds.effects.shapes import FLAT, Stretch, Turn
+from mlflow_pseudo_odds.effects.shapes import FLAT, Move, Turn
 from mlflow_pseudo_odds.results.curve import Curve, Flag, Output
-from mlflow_pseudo_odds.wording import count, number, percent
+from mlflow_pseudo_odds.wording import count, joined, number, percent
 
+WORTH_A_WORD = 0.005  # of the rows
+_OF_THE_HEADLINE = ("views_differ", "few_rows")
 _DATE_STEPS = {365.25: "year", 30.4375: "month", 7: "week", 1: "day", 1 / 24: "hour"}
 
 
 def story(topic: Topic, cautions: dict[Flag, str]) -> list[str]:
     """The main sentence first."""
-    left_out = _left_out(topic)
     if not topic.numbers.profiles:
-        return [_share_of_labels(topic), *left_out]
-    missing = [apart(topic, cell) for cell in topic.feature.missing_cell]
-    if shape := _shape(topic, cautions):
-        return [*shape, *missing, *cautions.values(), *left_out]
-    if "both_ways" in cautions:
-        others = [words for flag, words in cautions.items() if flag != "both_ways"]
-        return [cautions["both_ways"], *missing, *others, *left_out]
-    if len(topic.feature.grid) == 1:
-        return [*missing, *left_out]
-    # One short line will do, after what missing does if that is more.
-    lead = missing if missing and _matters(topic, topic.feature.cells - 1) else []
-    return [*lead, _directionless(topic), *left_out]
+        return [_share_of_labels(topic), *_asides(topic)]
+    shape, cells = _shape(topic, cautions), topic.feature.apart
+    first: list[int] = []
+    if not shape:
+        cautions = {flag: cautions[flag] for flag in cautions if flag not in _OF_THE_HEADLINE}
+        if "both_ways" in cautions:
+            shape = [cautions.pop("both_ways")]
+        else:
+            first = [cell for cell in cells if _matters(topic, cell)]
+            shape = [_directionless(topic)] if len(topic.feature.grid) > 1 else []
+    return [
+        *(words for cell in first for words in _with_evidence(topic, cell)),
+        *shape,
+        *(apart(topic, cell) for cell in cells if cell not in first),
+        *cautions.values(),
+        *_asides(topic),
+    ]
+
+
+def _with_evidence(topic: Topic, cell: int) -> list[str]:
+    return [apart(topic, cell), *evidence(topic, topic.feature.reference, cell)]
 
 
 def apart(topic: Topic, cell: int) -> str:
-    """Of a cell that lies beside the axis."""
-    rows = count(topic.numbers.rows[cell], "row")
+    """Of missing, or of a special value."""
+    rows = topic.numbers.rows[cell]
+    how_many = count(rows, "row") + (", too few to rely on" if rows < FEW_ROWS else "")
+    at = f"{topic.name} missing"
+    if cell in topic.feature.special_cells:
+        at = f"{topic.name} at its special value {topic.text(cell)}"
     stands = topic.scale.stands(topic.scale.figure(topic.profile.effects[cell]))
     return (
-        f"With {topic.name} {topic.text(cell)} ({rows}) instead of "
-        f"{topic.text(topic.feature.reference)}, {topic.voice.subject} {stands}."
+        f"With {at} ({how_many}) instead of {topic.text(topic.feature.reference)}, "
+        f"{topic.voice.subject} {stands}{_held(topic)}."
     )
 
 
@@ -56,7 +73,7 @@ def turning(topic: Topic, turn: Turn) -> list[str]:
     first = scale.moves(topic.between(turn.left, turn.cell))
     second = scale.moves(topic.between(turn.cell, turn.right))
     return [
-        sentence(f"{voice.subject} {reach} at {place}, then {then}"),
+        sentence(f"{voice.subject} {reach} at {place}, then {then}{_held(topic)}"),
         sentence(
             f"{voice.noun} {first} from {topic.text(turn.left)} to {topic.text(turn.cell)}, and "
             f"{second} from there to {topic.text(turn.right)}"
@@ -64,11 +81,11 @@ def turning(topic: Topic, turn: Turn) -> list[str]:
     ]
 
 
-def moving(topic: Topic, stretch: Stretch, is_step: bool) -> str:
-    start = topic.at(stretch.left)
-    where = f"in one step between {start} and" if is_step else f"from {start} to"
-    moves = topic.scale.moves(stretch.effect)
-    return sentence(f"{topic.voice.subject} {moves} {where} {topic.text(stretch.right)}")
+def moving(topic: Topic, move: Move) -> str:
+    start = topic.at(move.left)
+    where = f"in one step between {start} and" if move.is_step else f"from {start} to"
+    moves = topic.scale.moves(move.effect)
+    return sentence(f"{topic.voice.subject} {moves} {where} {topic.text(move.right)}{_held(topic)}")
 
 
 def share_extremes(curve: Curve, output: Output) -> tuple[int, int]:
@@ -92,35 +109,70 @@ def _share_of_labels(topic: Topic) -> str:
     )
 
 
-def _left_out(topic: Topic) -> list[str]:
-    share = topic.numbers.left_out_share
-    if share < 0.005:
-        return []
-    return [f"Levels that are not shown hold {percent(share)} of the rows."]
+def _asides(topic: Topic) -> Iterator[str]:
+    feature = topic.feature
+    if followers := [each.name for each in (*feature.follows, *feature.derived)]:
+        verb = "is" if len(followers) == 1 else "are"
+        yield f"Wherever {topic.name} is changed, {joined(followers, 'and')} {verb} recomputed."
+    for cell, other in feature.implied.items():
+        yield f"{topic.at(cell)} is fixed by {other}, and cannot occur alone: it is left aside."
+    if (share := topic.numbers.left_out_share) >= WORTH_A_WORD:
+        yield f"Levels that are not shown hold {percent(share)} of the rows."
+
+
+def _held(topic: Topic) -> str:
+    if not (held := topic.feature.held):
+        return ""
+    return f", with {joined(held, 'and')} held as {'it is' if len(held) == 1 else 'they are'}"
 
 
 def _shape(topic: Topic, cautions: dict[Flag, str]) -> list[str]:
     """Nothing where the curve has no shape to tell."""
     headline, shape = topic.profile.headline, topic.profile.shape
-    if headline is None or shape.is_flat or shape.is_noisy:
+    if headline is None or shape.is_noisy:
         return []
-    told = [_headline(topic, headline)]
+    if shape.is_flat and abs(headline.effect) < topic.scale.threshold(FLAT):
+        return []
+    told = [_headline(topic, headline), *evidence(topic, headline.start, headline.end)]
     if "views_differ" not in cautions:
         told += _probabilities(topic, headline)
+    lead = None
     if shape.turn:
-        return [*turning(topic, shape.turn), *told]
-    if (largest := shape.largest) is None:
-        return told
-    # A straight line's one rectangle would only say how far the column's tail reaches.
-    if abs(headline.effect) < shape.span / 4 and len(shape.stretches) > 1:
-        return [moving(topic, largest, largest.is_step), *told]
-    if not largest.is_step:
-        return told + _per_step(topic, headline)
-    return [
-        *told,
-        f"Most of the change is one step: {topic.voice.noun} {topic.scale.moves(largest.effect)} "
-        f"between {topic.text(largest.left)} and {topic.text(largest.right)}.",
-    ]
+        told = [*turning(topic, shape.turn), *_on_the_turn(topic, shape.turn), *told]
+    # A straight line's one move would only say how far the column's tail reaches.
+    elif shape.lead and abs(headline.effect) < shape.span / 4 and len(shape.stretches) > 1:
+        lead = shape.lead
+        told = [moving(topic, lead), *evidence(topic, lead.left, lead.right), *told]
+    elif shape.stretches and not (shape.cliff and shape.cliff.is_step):
+        told += _per_step(topic, headline)
+    if shape.cliff and shape.cliff != lead:
+        told += _cliff(topic, shape.cliff, headline)
+    return told
+
+
+def backs_turn(topic: Topic, turn: Turn) -> bool | None:
+    if not (outcomes := topic.outcomes):
+        return None
+    return outcomes.backs(turn.left, turn.cell) and outcomes.backs(turn.cell, turn.right)
+
+
+def _on_the_turn(topic: Topic, turn: Turn) -> list[str]:
+    if (backed := backs_turn(topic, turn)) is None:
+        return []
+    return [f"The outcomes {'bear out both sides of' if backed else 'do not prove'} this turn."]
+
+
+def _cliff(topic: Topic, cliff: Move, headline: Headline) -> list[str]:
+    if (cliff.left, cliff.right) == (headline.start, headline.end):
+        return []
+    moves = f"{topic.voice.noun} {topic.scale.moves(cliff.effect)}"
+    left, right = topic.text(cliff.left), topic.text(cliff.right)
+    checked = evidence(topic, cliff.left, cliff.right)
+    if not cliff.is_step:
+        return [sentence(f"{moves} from {left} to {right}"), *checked]
+    most = abs(cliff.effect) > 0.6 * topic.profile.shape.span
+    opening = "Most of the change is one step" if most else "There is a step"
+    return [f"{opening}: {moves} between {left} and {right}.", *checked]
 
 
 def _headline(topic: Topic, headline: Headline) -> str:
@@ -128,7 +180,8 @@ def _headline(topic: Topic, headline: Headline) -> str:
     if topic.rests_on_clipping and headline.less_clipped * headline.effect > headline.effect**2:
         bound = "least" if headline.effect > 0 else "most"
         stands = f"are at {bound} {topic.voice.effect(headline.effect)}"
-    return f"With {topic.instead(headline.start, headline.end)}, {topic.voice.subject} {stands}."
+    instead = topic.instead(headline.start, headline.end)
+    return f"With {instead}, {topic.voice.subject} {stands}{_held(topic)}."
 
 
 def _probabilities(topic: Topic, headline: Headline) -> list[str]:
@@ -161,17 +214,27 @@ def _per_step(topic: Topic, headline: Headline) -> list[str]:
 
 def _directionless(topic: Topic) -> str:
     name, subject, profile = topic.name, topic.voice.subject, topic.profile
+    first, last = profile.shape.firm
     if not profile.shape.is_flat:
-        curve = profile.effects[topic.feature.shown]
+        curve = profile.effects[first : last + 1]
         low, high = topic.voice.effect(curve.min()), topic.voice.effect(curve.max())
         return f"{name} moves {subject} erratically ({low} to {high}), with no clear direction."
-    if profile.heterogeneity > topic.scale.threshold(1.25) and not topic.feature.has_missing:
+    if np.ptp(profile.effects[topic.feature.shown]) >= topic.scale.threshold(FLAT):
+        where = f"From {topic.at(first)} to" if first < last else "At"
+        return (
+            f"{where} {topic.text(last) if first < last else topic.at(last)}, {subject} hardly "
+            f"{topic.scale.verb('move')}. Further out, under {FEW_ROWS} rows show any change."
+        )
+    if profile.heterogeneity > topic.scale.threshold(1.25) and not topic.feature.apart:
         return f"On average {name} hardly moves {subject}, though single rows move."
-    values = "The value of " if topic.feature.has_missing else ""
-    values = "Among the levels shown, " if _left_out(topic) else values
-    return f"{values}{name} hardly moves {subject}."
+    values = (
+        "Otherwise, the value of " if any(_matters(topic, c) for c in topic.feature.apart) else ""
+    )
+    values = "Among the levels shown, " if topic.numbers.left_out_share >= WORTH_A_WORD else values
+    return f"{values}{name} hardly moves {subject}{_held(topic)}."
 
 
 def _matters(topic: Topic, cell: int) -> bool:
+    """A cell beside the grid moves the odds more than the grid does, in enough rows."""
     least = max(topic.profile.shape.span / 2, topic.scale.threshold(FLAT))
-    return bool(abs(topic.profile.effects[cell]) > least)
+    return bool(abs(topic.profile.effects[cell]) > least and topic.numbers.rows[cell] >= FEW_ROWS)

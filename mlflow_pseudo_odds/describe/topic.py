@@ -2,9 +2,14 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from mlflow_pseudo_odds.data.feature import Feature
 from mlflow_pseudo_odds.describe.voice import Voice
+from mlflow_pseudo_odds.effects.outcomes import FeatureOutcomes
+from mlflow_pseudo_odds.effects.outcomes.lines import Count
 from mlflow_pseudo_odds.effects.profiles import FeatureNumbers, Profile, Response
+from mlflow_pseudo_odds.results.summary import Finding, FindingKind
 from mlflow_pseudo_odds.scales import Scale
 from mlflow_pseudo_odds.wording import named, value_text
 
@@ -17,6 +22,9 @@ class Topic:
     voice: Voice
     by: str | None
     """The column of the subgroups."""
+    outcomes: FeatureOutcomes | None
+    counts: list[Count]
+    """For the lines of the odds table."""
 
     @property
     def feature(self) -> Feature:
@@ -46,7 +54,12 @@ class Topic:
     def rests_on_clipping(self) -> bool:
         if not (headline := self.profile.headline):
             return False
-        return abs(headline.less_clipped - headline.effect) > max(0.4, abs(headline.effect) / 4)
+        return abs(headline.less_clipped - headline.effect) > max(
+            np.log(2), abs(headline.effect) / 2
+        )
+
+    def finding(self, kind: FindingKind, message: str) -> Finding:
+        return self.voice.finding(kind, self.name, message)
 
     def between(self, start: int, end: int) -> float:
         return float(self.profile.effects[end] - self.profile.effects[start])

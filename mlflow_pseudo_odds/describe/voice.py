@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from mlflow_pseudo_odds.results.record import Value
 from mlflow_pseudo_odds.results.result import scale_of
-from mlflow_pseudo_odds.results.summary import Provenance
+from mlflow_pseudo_odds.results.summary import Finding, FindingKind, Provenance
 from mlflow_pseudo_odds.scales import Scale
 
 _SAYS_NOTHING_ALONE = {"yes", "no", "y", "n", "true", "false", "t", "f"}
@@ -52,6 +52,9 @@ class Voice:
     def for_class(self) -> str:
         """The opening of a sentence that would not otherwise say which of many classes it means."""
         return f"For {self.event}: " if self.many_classes else ""
+
+    def finding(self, kind: FindingKind, feature: str | None, message: str) -> Finding:
+        return Finding(kind=kind, feature=feature, target_class=self.target_class, message=message)
 
     def size(self, figure: float) -> str:
         return self.scale.size(figure)

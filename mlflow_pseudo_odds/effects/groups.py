@@ -15,6 +15,7 @@ from mlflow_pseudo_odds.results.record import Value
 from mlflow_pseudo_odds.scales import Scale
 
 DIFFER = 1.5
+DIFFER_AT_AN_END = 3  # there are many such places to look
 
 
 @dataclass(frozen=True)
@@ -59,25 +60,30 @@ def subgroups(measured: Measured, position: int, min_rows: int) -> list[list[Sub
 
 
 def group_gap(
-    feature: Feature, groups: list[Subgroup], headline: list[int], scale: Scale
+    feature: Feature, groups: list[Subgroup], headline: list[int], ends: list[int], scale: Scale
 ) -> GroupGap | None:
-    """The two groups that differ most between the headline's values, or over half of that."""
+    """The two groups that differ most across the headline, half of it, or out to any of `ends`."""
     if not headline:
         return None
     start, end = headline
-    stretches = [(start, end)]
+    moves = [(start, end, DIFFER)]
     if feature.kind != "categorical" and start < feature.reference < end:
         # A peak in one group and none in another.
-        stretches += [(start, feature.reference), (feature.reference, end)]
+        moves += [(start, feature.reference, DIFFER), (feature.reference, end, DIFFER)]
+    moves += [(feature.reference, cell, DIFFER_AT_AN_END) for cell in ends if cell < feature.points]
     large = [group for group in groups if group.rows >= FEW_ROWS]
-    for first, second in stretches:
+    clear = []
+    for first, second, least in moves:
         ranked = sorted(large, key=lambda group: group.effects[second] - group.effects[first])
-        gaps = [GroupGap(low, high, first, second) for low, high in combinations(ranked, 2)]
-        if clear := [gap for gap in gaps if _is_clear(feature, gap, scale)]:
-            return max(clear, key=lambda gap: gap.size)
-    return None
+        gaps = (GroupGap(low, high, first, second) for low, high in combinations(ranked, 2))
+        clear += [gap for gap in gaps if _is_clear(feature, gap, scale.threshold(least))]
+        if clear and least == DIFFER:
+            break
+    return max(clear, key=lambda gap: gap.size, default=None)
 
 
-def _is_clear(feature: Feature, gap: GroupGap, scale: Scale) -> bool:
+def _is_clear(feature: Feature, gap: GroupGap, least: float) -> bool:
+    if gap.size <= least:
+        return False
     errors = (error_between(feature, g.errors, gap.start, gap.end) for g in (gap.low, gap.high))
-    return gap.size > max(scale.threshold(DIFFER), 3 * math.hypot(*errors))
+    return gap.size > 3 * math.hypot(*errors)

@@ -84,19 +84,31 @@ class Measured:
         return self.effects(position)[:, anchors] + self.totals.kept(position, "beyond_cell")
 
     def prominent(self, position: int) -> Positions:
-        """The points that may enter a headline: not small levels beside larger ones."""
+        """The points that may enter a headline: no implied or small level, if two others remain."""
         feature = self.feature(position)
         points = np.arange(feature.shown.start, feature.shown.stop)
-        large = points[self.totals[position, "rows"].rows[points] >= FEW_ROWS]
-        return large if feature.kind == "categorical" and len(large) >= 2 else points
+        if feature.kind != "categorical":
+            return points
+        free = ~np.isin(points, list(feature.implied))
+        large = self.totals[position, "rows"].rows[points] >= FEW_ROWS
+        return next((points[kept] for kept in (free & large, free) if kept.sum() >= 2), points)
+
+    def rows_behind(self, position: int, start: int, end: int) -> int:
+        """The fewest rows at either of two cells. On an axis, those further out count too."""
+        rows, beyond = self.totals[position, "rows"].rows, self.plan.features[position].beyond
+        low, high = sorted((start, end))
+        if high < beyond.shape[1]:
+            return int(min(beyond[0, low], beyond[1, high]))
+        return int(rows[high] if low < beyond.shape[1] else min(rows[low], rows[high]))
 
     def headline(self, position: int, effects: Floats) -> list[int]:
         """The two points that the headline figure compares, or none if there is only one."""
         feature = self.feature(position)
         if isinstance(feature, NumericFeature):
             return feature.headline
-        if len(feature.grid) <= 2:
-            return [0, 1] if len(feature.grid) == 2 else []
+        free = [cell for cell in range(len(feature.grid)) if cell not in feature.implied]
+        if len(free) == 2 or len(feature.grid) <= 2:
+            return free if len(free) == 2 else [0, 1] if len(feature.grid) == 2 else []
         points = self.prominent(position)
         lowest = points[self.scale.first_highest(-effects[points])]
         others = points[points != lowest]

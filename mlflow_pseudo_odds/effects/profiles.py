@@ -5,14 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from mlflow_pseudo_odds.arrays import Floats, Positions
-from mlflow_pseudo_odds.data.feature import Feature
-from mlflow_pseudo_odds.data.numeric import NumericFeature
+from mlflow_pseudo_odds.data.feature import FEW_ROWS, Feature
 from mlflow_pseudo_odds.effects.groups import GroupGap, Subgroup, group_gap, subgroups
 from mlflow_pseudo_odds.effects.measured import Measured
 from mlflow_pseudo_odds.effects.observed import observed_bins
-from mlflow_pseudo_odds.effects.published import published
 from mlflow_pseudo_odds.effects.shapes import Shape, shape_of
-from mlflow_pseudo_odds.effects.slopes import stored_slopes
+from mlflow_pseudo_odds.effects.slopes import slopes_of
 from mlflow_pseudo_odds.effects.totals import ALL_ROWS
 from mlflow_pseudo_odds.options import Options
 from mlflow_pseudo_odds.results.curve import Dependence, Observed, Published, Slopes
@@ -39,6 +37,8 @@ class Headline:
     effect: float
     over_all_rows: float
     less_clipped: float
+    rows: int
+    """The fewest behind either cell."""
     share_against: float
     share_both_ways: float
     """The lesser of the shares of rows whose odds double, and halve."""
@@ -73,13 +73,6 @@ class FeatureNumbers:
     profiles: list[Profile]
     """For each class, like `responses`. Empty where the scale has no figures."""
 
-    def rows_behind(self, start: int, end: int) -> int:
-        """The fewest rows at either of two cells. On an axis, those further out count too."""
-        low, high = sorted((start, end))
-        if self.feature.kind == "categorical" or high >= self.feature.points:
-            return int(self.rows[[low, high]].min())
-        return int(min(self.rows[: low + 1].sum(), self.rows[high : self.feature.points].sum()))
-
 
 def feature_numbers(
     measured: Measured, position: int, dependence: Dependence | None, options: Options
@@ -101,13 +94,14 @@ def _responses(measured: Measured, position: int, min_rows: int) -> list[Respons
     response = measured.totals[position, "response"]
     spread = np.sqrt(response.variance)
     centred_spread = np.sqrt(measured.totals[position, "centred_response"].variance)
+    observed = observed_bins(measured, position, min_rows)
     return [
         Response(
             pdp=response.mean[output],
             spread=spread[output],
             centred_spread=centred_spread[output],
             ice=ice,
-            observed=observed_bins(measured, position, output, min_rows),
+            observed=observed[output],
         )
         for output, ice in enumerate(measured.totals.kept(position, "ice"))
     ]
@@ -117,27 +111,37 @@ def _profiles(measured: Measured, position: int, options: Options) -> list[Profi
     feature, scale = measured.feature(position), measured.scale
     curves = measured.curves(position)
     less_clipped = measured.curves(position, variant="less_clipped_").mean
-    candidates = np.array([*measured.prominent(position), *feature.missing_cell])
+    candidates = np.array([*measured.prominent(position), *feature.apart])
+    # Of a plateau, name the end that lies nearest the reference.
+    distances = abs(candidates - feature.reference) + feature.cells * (candidates >= feature.points)
+    nearest_first = candidates[np.argsort(distances, kind="stable")]
     groups = subgroups(measured, position, options.min_rows)
     importance, heterogeneity = _spreads(measured, position)
+    slopes, in_full = slopes_of(measured, position, options.recipe == "published")
 
     def profile(output: int) -> Profile:
         effects, errors = curves.mean[output], curves.error[output]
         points = measured.headline(position, effects)
-        slopes, in_full = _slopes(measured, position, output, options)
+        shape = shape_of(measured.plan.features[position], effects, errors, scale)
+        ends = [*shape.firm] if feature.kind != "categorical" else candidates.tolist()
+        ends = [
+            cell
+            for cell in ends
+            if measured.rows_behind(position, feature.reference, cell) >= FEW_ROWS
+        ]
         return Profile(
             effects=effects,
             errors=errors,
-            lowest=int(candidates[scale.first_highest(-effects[candidates])]),
-            highest=int(candidates[scale.first_highest(effects[candidates])]),
+            lowest=int(nearest_first[scale.first_highest(-effects[nearest_first])]),
+            highest=int(nearest_first[scale.first_highest(effects[nearest_first])]),
             importance=importance[output],
             heterogeneity=heterogeneity[output],
             headline=_headline(measured, position, output, points, effects, less_clipped[output]),
-            shape=shape_of(feature, effects, errors, measured.totals[position, "rows"], scale),
-            slopes=slopes,
-            published=in_full,
+            shape=shape,
+            slopes=slopes[output],
+            published=in_full[output],
             groups=groups[output],
-            group_gap=group_gap(feature, groups[output], points, scale),
+            group_gap=group_gap(feature, groups[output], points, ends, scale),
         )
 
     return [profile(output) for output in range(len(measured.classes))]
@@ -150,18 +154,9 @@ def _spreads(measured: Measured, position: int) -> tuple[Floats, Floats]:
     row_means = measured.totals[position, "row_means"]
     common = (contrasts.mean - (contrasts.mean @ shares)[:, None]) ** 2 @ shares
     unshared = np.maximum(contrasts.variance @ shares - row_means.variance[:, 0], 0)
-    return np.sqrt(common + unshared), np.sqrt(unshared)
-
-
-def _slopes(
-    measured: Measured, position: int, output: int, options: Options
-) -> tuple[Slopes | None, Published | None]:
-    feature, slopes = measured.feature(position), measured.totals.get(position, "slopes")
-    if not isinstance(feature, NumericFeature) or slopes is None:
-        return None, None
-    values, raw = feature.distinct[slopes.rows > 0], slopes.mean[output, slopes.rows > 0]
-    in_full = published(values, raw, feature.median) if options.recipe == "published" else None
-    return stored_slopes(feature, values, raw), in_full
+    spreads = np.sqrt([common + unshared, unshared])
+    spreads[spreads < measured.scale.rounding / 10] = 0  # what is left of rounding is no figure
+    return spreads[0], spreads[1]
 
 
 def _headline(
@@ -188,6 +183,7 @@ def _headline(
         effect=float(effects[end] - effects[start]),
         over_all_rows=overall,
         less_clipped=float(less_clipped[end] - less_clipped[start]),
+        rows=measured.rows_behind(position, start, end),
         share_against=float(weights[against].sum() / weights.sum()),
         share_both_ways=float(both_ways / weights.sum()),
     )

@@ -5,8 +5,14 @@ from itertools import pairwise
 import numpy as np
 
 from mlflow_pseudo_odds.arrays import Floats
-from mlflow_pseudo_odds.effects.slopes import smooth
 from mlflow_pseudo_odds.results.curve import Published, PublishedPoint, PublishedRectangle
+
+
+def smooth(values: Floats) -> Floats:
+    """A centred rolling mean over a fifth of the values, with its ends extended."""
+    width = max(len(values) // 5, 1)
+    means = np.convolve(values, np.ones(width), "valid") / width
+    return means[(np.arange(len(values)) - (width - 1) // 2).clip(0, len(means) - 1)]
 
 
 @np.errstate(over="ignore", invalid="ignore")

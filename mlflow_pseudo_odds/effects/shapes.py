@@ -1,19 +1,20 @@
 """Reading a curve: is it flat or noisy, where does it bend, does it turn or step?"""
 
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, field, replace
+from itertools import combinations, pairwise
 from typing import Literal
 
 import numpy as np
 
 from mlflow_pseudo_odds.arrays import Floats
-from mlflow_pseudo_odds.data.feature import Feature
+from mlflow_pseudo_odds.data.feature import FEW_ROWS, Feature
 from mlflow_pseudo_odds.data.numeric import NumericFeature
-from mlflow_pseudo_odds.effects.moments import Moments
+from mlflow_pseudo_odds.prepare.plan import FeaturePlan
 from mlflow_pseudo_odds.scales import Scale
 
 FLAT = 1.05  # the odds stay within this factor of each other
 TURN = 1.5
+CLIFF = 5
 MOST_STRETCHES = 6
 
 
@@ -43,29 +44,98 @@ class Turn:
 
 
 @dataclass(frozen=True)
+class Move:
+    """A curve's way from one cell to a later one, mostly in one direction."""
+
+    left: int
+    right: int
+    effect: float
+    is_step: bool
+
+
+@dataclass(frozen=True)
 class Shape:
+    """But for `stretches`, it is of the *firm* part: enough rows lie at or beyond either end."""
+
+    firm: tuple[int, int]
     span: float
-    """The curve's range along the grid."""
     is_flat: bool
-    is_noisy: bool
-    stretches: list[Stretch]
-    turn: Turn | None
+    is_noisy: bool = False
+    stretches: list[Stretch] = field(default_factory=list)
+    turn: Turn | None = None
+    lead: Move | None = None
+    """The move that matters to most rows."""
+    cliff: Move | None = None
+    """The largest that is a step, or that is large and passes few rows."""
 
-    @property
-    def largest(self) -> Stretch | None:
-        return max(self.stretches, key=lambda stretch: abs(stretch.effect), default=None)
 
-
-def shape_of(
-    feature: Feature, effects: Floats, errors: Floats, counted: Moments, scale: Scale
-) -> Shape:
-    span = float(np.ptp(effects[feature.shown]))
-    is_flat = span < scale.threshold(FLAT)
+def shape_of(plan: FeaturePlan, effects: Floats, errors: Floats, scale: Scale) -> Shape:
+    feature = plan.feature
+    first, last = firm = _firm(plan)
+    span = float(np.ptp(effects[first : last + 1]))
+    shape = Shape(firm, span, span < scale.threshold(FLAT))
     if not isinstance(feature, NumericFeature) or len(feature.grid) < 2:
-        return Shape(span, is_flat, False, [], None)
-    is_noisy = _is_noisy(effects[feature.shown], scale)
-    turn = None if is_noisy else _turn(feature, effects, errors, counted.weight, scale)
-    return Shape(span, is_flat, is_noisy, _stretches(feature, effects, scale), turn)
+        return shape
+    stretches = _stretches(feature, effects, scale)
+    if not shape.is_flat and _is_noisy(effects[first : last + 1], scale):
+        return replace(shape, is_noisy=True, stretches=stretches)
+    shares = plan.shares[: feature.points] / plan.shares[: feature.points].sum()
+    moves = _moves(stretches, effects, firm, scale)
+
+    def reach(move: Move) -> float:
+        """The variance over the rows that this move alone would give."""
+        alone = effects[np.arange(feature.points).clip(move.left, move.right)]
+        return round(shares @ (alone - shares @ alone) ** 2 / scale.unit**2, 6)
+
+    def is_cliff(move: Move) -> bool:
+        is_brief = len(stretches) > 1 and shares[move.left + 1 : move.right].sum() < 0.1
+        is_large = abs(move.effect) > scale.threshold(CLIFF)
+        return move.is_step or (is_large and is_brief and len(feature.grid) > 3)
+
+    cliffs = filter(is_cliff, moves)
+    return replace(
+        shape,
+        stretches=stretches,
+        turn=_turn(feature, effects, errors, shares, firm, scale),
+        lead=max(moves, key=reach, default=None),
+        cliff=max(cliffs, key=lambda move: (move.is_step, abs(move.effect)), default=None),
+    )
+
+
+def _firm(plan: FeaturePlan) -> tuple[int, int]:
+    cells = np.arange(plan.feature.points)[plan.feature.shown]
+    if plan.beyond.size and (firm := cells[plan.beyond[:, cells].min(axis=0) >= FEW_ROWS]).size:
+        cells = firm
+    return int(cells[0]), int(cells[-1])
+
+
+def _moves(
+    stretches: list[Stretch], effects: Floats, firm: tuple[int, int], scale: Scale
+) -> list[Move]:
+    """Between any two cuts, where the curve sets out and arrives moving, and seldom turns back."""
+    cuts = sorted({min(max(c, firm[0]), firm[1]) for s in stretches for c in (s.left, s.right)})
+    steps = {(stretch.left, stretch.right) for stretch in stretches if stretch.is_step}
+    changes = np.diff(effects[cuts]).tolist()
+    moves = []
+    for start, end in combinations(range(len(cuts)), 2):
+        along, effect = changes[start:end], sum(changes[start:end])
+        ends_move = min(along[0] * effect, along[-1] * effect) > 0.05 * effect**2
+        is_direct = abs(effect) > max(0.7 * sum(map(abs, along)), scale.threshold(FLAT))
+        if ends_move and is_direct:
+            moves.append(Move(cuts[start], cuts[end], effect, (cuts[start], cuts[end]) in steps))
+    return moves
+
+
+def jumps(feature: NumericFeature, effects: Floats, scale: Scale) -> list[int]:
+    """The cells after which the curve makes a large, steep change. At most two."""
+    axis, curve = feature.axis[feature.shown], effects[feature.shown]
+    if len(axis) < 4:
+        return []
+    sizes, span = abs(np.diff(curve)), np.ptp(curve)
+    large = sizes > min(max(scale.threshold(2), span / 4), max(scale.threshold(1.25), 0.6 * span))
+    steep = sizes / np.diff(axis) > min(3, len(axis) / 2) * span / np.ptp(axis)
+    found = np.flatnonzero(large & steep)
+    return (feature.shown.start + found[np.argsort(-sizes[found], kind="stable")[:2]]).tolist()
 
 
 def error_between(feature: Feature, errors: Floats, first: int, second: int) -> float:
@@ -100,52 +170,70 @@ def _fit(effects: Floats, degree: int) -> float:
 
 
 def _turn(
-    feature: Feature, effects: Floats, errors: Floats, weights: Floats, scale: Scale
+    feature: Feature,
+    effects: Floats,
+    errors: Floats,
+    shares: Floats,
+    firm: tuple[int, int],
+    scale: Scale,
 ) -> Turn | None:
     """The highest or lowest point, if both its arms are too long to be chance or trivial."""
-    first, curve = feature.shown.start, effects[feature.shown]
-    shares = weights[feature.shown] / weights[feature.shown].sum()
+    first, curve = firm[0], effects[firm[0] : firm[1] + 1]
     shortest = max(scale.threshold(TURN), np.ptp(curve) / 4)
     turns = []
     for sign in (1, -1):
         heights = sign * curve
         top = scale.first_highest(heights)
-        if min(shares[:top].sum(), shares[top + 1 :].sum()) < 0.05:
+        fewer = min(shares[: first + top].sum(), shares[first + top + 1 :].sum())
+        if fewer < 0.05 or top == 0:
             continue
-        left, right = int(heights[:top].argmin()), top + int(heights[top:].argmin())
+        left = top - scale.first_highest(-heights[top::-1])  # the nearest of equally low points
+        right = top + scale.first_highest(-heights[top:])
         arms = {end: heights[top] - heights[end] for end in (left, right)}
         noise = {end: error_between(feature, errors, first + end, first + top) for end in arms}
         if all(arm > max(shortest, 2 * noise[end]) for end, arm in arms.items()):
             until = top + int(np.argmax(heights[top:] < heights[top] - scale.rounding)) - 1
-            cells = (first + place for place in (left, top, until, right))
-            turns.append(Turn(*cells, is_peak=sign > 0, arm=float(min(arms.values()))))
+            arm = float(min(arms.values()))
+            turns.append(
+                Turn(first + left, first + top, first + until, first + right, sign > 0, arm)
+            )
     return max(turns, key=lambda turn: turn.arm, default=None)
 
 
 def _stretches(feature: NumericFeature, effects: Floats, scale: Scale) -> list[Stretch]:
-    axis, curve = feature.axis[feature.shown], effects[feature.shown]
+    first, axis, curve = feature.shown.start, feature.axis[feature.shown], effects[feature.shown]
     span, width = float(np.ptp(curve)), np.ptp(axis)
     least = max(0.02 * scale.unit, 0.05 * span)
-    extremes = [scale.first_highest(curve), scale.first_highest(-curve)] if span >= least else []
+    steps = [cell - first for cell in jumps(feature, effects, scale)]
+    steps = [left for left in steps if _stands_out(axis, curve, left)]
+    # Of the kept cuts, at most five may lie inside the grid.
+    keep = [place for left in steps for place in (left, left + 1)]
+    if span >= least:
+        keep += [scale.first_highest(curve), scale.first_highest(-curve)]
+    keep = list(dict.fromkeys(place for place in keep if 0 < place < len(axis) - 1))
 
     def stretch(left: int, right: int) -> Stretch:
         effect = float(curve[right] - curve[left])
         slope = effect / (axis[right] - axis[left])
-        neighbours = right - left == 1 and 3 < len(axis) <= 20
-        narrow = right - left <= len(axis) // 12 and axis[right] - axis[left] < width / 10
-        matters = abs(effect) > scale.threshold(1.25)
         return Stretch(
-            left=feature.shown.start + left,
-            right=feature.shown.start + right,
+            left=first + left,
+            right=first + right,
             effect=effect,
             slope=slope,
             direction="flat" if abs(effect) < least else "rising" if effect > 0 else "falling",
-            fast=bool(matters and abs(slope) > 3 * span / width),
-            is_step=bool(matters and (neighbours or narrow) and abs(effect) > 0.6 * span),
+            fast=bool(abs(effect) > scale.threshold(1.25) and abs(slope) > 3 * span / width),
+            is_step=left in steps and right == left + 1,
         )
 
-    cuts = _corners(axis.tolist(), curve.tolist(), extremes, least, scale)
+    cuts = _corners(axis.tolist(), curve.tolist(), keep[: MOST_STRETCHES - 1], least, scale)
     return [stretch(left, right) for left, right in pairwise(cuts)]
+
+
+def _stands_out(axis: Floats, curve: Floats, left: int) -> bool:
+    """A step is far steeper than the curve beside it, unlike the steep end of a logarithm."""
+    slopes = np.diff(curve) / np.diff(axis)
+    beside = np.delete(slopes[max(left - 1, 0) : left + 2], min(left, 1))
+    return bool((beside / slopes[left] < 1 / 3).all())
 
 
 def _corners(

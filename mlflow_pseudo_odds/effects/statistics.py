@@ -143,11 +143,6 @@ class FeatureTally:
         tally[self._key("row_means")] = Moments.of(row_means, weights)
         for group, member in self._chunk.members.items():
             tally[self._key("contrasts", group)] = Moments.of(contrasts[:, member], weights[member])
-        if rule := self._plan.monotone:
-            rising = rule.sign * log_odds[..., self._feature.order]
-            reversal = (np.maximum.accumulate(rising, axis=-1) - rising).max(axis=-1, keepdims=True)
-            reverses = reversal > rule.tolerance + self._chunk.predictor.scale.rounding
-            tally[self._key("reverses")] = Moments.of(reverses.astype(float), weights)
         self._keep("watched", log_odds[..., self._plan.watched], WATCHED_ROWS)
 
     def _steps_and_slopes(self, log_odds: Floats) -> None:

@@ -34,6 +34,22 @@ class Totals:
         for key, kept in other.first_rows.items():
             self.first_rows.setdefault(key, []).extend(kept)
 
+    def with_features(self, positions: list[int], again: "Totals") -> "Totals":
+        """With the features at `positions` replaced by those of `again`, in that order."""
+
+        def merged(own: dict[Key, Any], new: dict[Key, Any]) -> dict[Key, Any]:
+            return {key: value for key, value in own.items() if key.feature not in positions} | {
+                key._replace(feature=positions[key.feature]): value
+                for key, value in new.items()
+                if key.feature != NO_FEATURE
+            }
+
+        return Totals(
+            merged(self.every_row, again.every_row),
+            merged(self.pdp_rows, again.pdp_rows),
+            merged(self.first_rows, again.first_rows),
+        )
+
     def keep(self, key: Key, values: Any, start: int, most: int) -> None:
         """Of a chunk that begins at row `start`, keep those among the job's first `most` rows."""
         if start <= most:

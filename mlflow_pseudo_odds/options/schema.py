@@ -48,7 +48,7 @@ class Options(Settings):
     """Columns of numeric codes to treat as levels."""
     one_hot: dict[Name, Names] | None = None
     """Dummy columns that move together, as {name: [columns]}. Default: detected; {} for none."""
-    special_values: dict[Name, Values] | None = None
+    special_values: dict[Name, Annotated[list[Any], BeforeValidator(_plain)]] | None = None
     """Codes that are no quantity, as {feature: [values]}. Default: detected; {} for none."""
     derived: dict[Name, str | Callable[[Any], Any]] | None = Field(None, repr=False)
     """Columns that follow others, as {column: formula}. Default: detected; {} for none."""

@@ -1,11 +1,10 @@
 """The first phase: fix all that must be the same in every chunk, partition and model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from mlflow_pseudo_odds.arrays import Floats
+from mlflow_pseudo_odds.arrays import Floats, Mask, Positions
 from mlflow_pseudo_odds.data import grids
 from mlflow_pseudo_odds.data.feature import Feature
 from mlflow_pseudo_odds.data.levels import LevelFeature
@@ -30,15 +29,9 @@ class Windows:
     low: Floats
     high: Floats
 
-    def hold(self, positions: Floats) -> NDArray[np.bool_]:
+    def hold(self, positions: Floats) -> Mask:
         """(row, step)"""
         return (positions[:, None] >= self.low) & (positions[:, None] <= self.high)
-
-
-@dataclass(frozen=True)
-class Monotone:
-    sign: int
-    tolerance: float
 
 
 @dataclass(frozen=True)
@@ -50,7 +43,8 @@ class FeaturePlan:
     """For everyone and for each group. Empty unless the feature has steps."""
     watched: list[int]
     """The cells at which the first rows' own log-odds are kept."""
-    monotone: Monotone | None
+    beyond: Positions
+    """(2, point): on an axis, the rows at or below each point, and those at or above it."""
 
 
 @dataclass(frozen=True)
@@ -76,12 +70,18 @@ class Plan:
             for each in self.features
         ]
 
+    def with_features(self, changed: dict[int, Feature], rows: Rows) -> "Plan":
+        """With the features at those positions planned afresh."""
+        members, plans = _members(self.groups, rows), list(self.features)
+        for position, feature in changed.items():
+            plans[position] = _plan_feature(feature, rows, members)
+        return replace(self, features=plans)
+
 
 def make_plan(
     features: list[Feature],
     groups: LevelFeature | None,
     rows: Rows,
-    monotone: dict[str, Monotone],
     predictor: Predictor,
     options: Options,
 ) -> Plan:
@@ -94,34 +94,43 @@ def make_plan(
             f"The ICE lines would hold {stored:,} values; the limit is "
             f"{limits.STORED_ICE_VALUES:,}. Lower ice_lines or grid_points, or choose features."
         )
-    members = {EVERYONE: np.ones(len(rows), bool)}
-    if groups is not None:
-        group_of = groups.locate(rows.frame)
-        members |= {group: group_of == group for group in range(groups.cells)}
-
-    def plan_feature(feature: Feature) -> FeaturePlan:
-        cells = feature.locate(rows.frame)
-        weights = np.bincount(cells + 1, rows.weights, feature.cells + 1)[1:]
-        watched, windows = list(range(feature.shown.start, feature.shown.stop)), {}
-        if isinstance(feature, NumericFeature):
-            spread = feature.shown.start + grids.quantiles(
-                weights[feature.shown], [0.05, 0.5, 0.95]
-            )
-            watched = sorted({*feature.headline, feature.reference, *spread.tolist()})
-            if predictor.scale.has_figures and feature.points > 1:
-                positions = feature.positions(rows.frame)
-                for group, member in members.items():
-                    if (chosen := member & np.isfinite(positions)).any():
-                        windows[group] = _windows(feature, positions[chosen], rows.weights[chosen])
-        return FeaturePlan(
-            feature, weights / weights.sum(), windows, watched, monotone.get(feature.name)
-        )
-
+    members = _members(groups, rows) if predictor.scale.has_figures else {}
     kept = min(len(rows), KEPT_ROWS, max(KEPT_VALUES // (len(features) * classes), WATCHED_ROWS))
     taken = set(predictor.layout.columns)
     own = [feature for feature in features if not taken.isdisjoint(feature.columns)]
     others = [feature for feature in features if taken.isdisjoint(feature.columns)]
-    return Plan(list(map(plan_feature, own + others)), len(own), groups, pdp_rows, ice_lines, kept)
+    plans = [_plan_feature(each, rows, members) for each in own + others]
+    return Plan(plans, len(own), groups, pdp_rows, ice_lines, kept)
+
+
+def _members(groups: LevelFeature | None, rows: Rows) -> dict[int, Mask]:
+    members = {EVERYONE: np.ones(len(rows), bool)}
+    if groups is None:
+        return members
+    group_of = groups.locate(rows.frame)
+    return members | {group: group_of == group for group in range(groups.cells)}
+
+
+def _plan_feature(feature: Feature, rows: Rows, members: dict[int, Mask]) -> FeaturePlan:
+    """Each group among `members` measures its own steps."""
+    weights = np.bincount(feature.locate(rows.frame) + 1, rows.weights, feature.cells + 1)[1:]
+    shares = weights / weights.sum()
+    if not isinstance(feature, NumericFeature):
+        watched = list(range(feature.cells)[feature.shown])
+        return FeaturePlan(feature, shares, {}, watched, np.empty((2, 0), np.intp))
+    spread = feature.shown.start + grids.quantiles(weights[feature.shown], [0.05, 0.5, 0.95])
+    watched = sorted({*feature.headline, feature.reference, *spread.tolist()})
+    positions = feature.positions(rows.frame)
+    finite = np.isfinite(positions)
+    windows = {
+        group: _windows(feature, positions[chosen], rows.weights[chosen])
+        for group, member in members.items()
+        if feature.points > 1 and (chosen := member & finite).any()
+    }
+    ranked = np.sort(positions[finite])
+    below = ranked.searchsorted(feature.axis, "right")
+    above = len(ranked) - ranked.searchsorted(feature.axis)
+    return FeaturePlan(feature, shares, windows, watched, np.array([below, above]))
 
 
 def _windows(feature: NumericFeature, positions: Floats, weights: Floats) -> Windows:

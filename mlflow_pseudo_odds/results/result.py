@@ -23,14 +23,6 @@ class Result:
         return scale_of(self.summary.provenance)
 
     @property
-    def has_charts(self) -> bool:
-        return self.summary.provenance.charts
-
-    @property
-    def front_page(self) -> str:
-        return "report.html" if self.has_charts else "summary.csv"
-
-    @property
     def prefix(self) -> str:
         return self.summary.provenance.prefix
 

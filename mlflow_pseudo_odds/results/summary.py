@@ -107,7 +107,6 @@ FindingKind = Literal[
     "both_ways",
     "groups_differ",
     "step",
-    "tail",
     "turn",
     "overstated",
     "missed",

@@ -7,7 +7,7 @@ from support import coin_flips, explain_log_odds, numbers, output
 from xgboost import XGBClassifier
 
 from mlflow_pseudo_odds import explain
-from mlflow_pseudo_odds.wording import factor, number, percent, roundest, value_text
+from mlflow_pseudo_odds.wording import factor, number, percent, value_text
 
 X = pd.DataFrame({"x": np.arange(6000) % 101, "other": numbers(6000).a})
 WORDS = {
@@ -110,4 +110,3 @@ def test_numbers_are_rounded_as_a_person_would():
     ]
     assert [percent(share) for share in (0.351, 0.012, 0.9991)] == ["35%", "1.2%", "99.91%"]
     assert value_text(93.994, "numeric", [93.918, 93.994, 94.027]) == "93.99"
-    assert (roundest(-0.01, 0.02), roundest(617.2, 623)) == (0, 620)

@@ -11,7 +11,7 @@ from mlflow_pseudo_odds.effects.pairs.splits import clearest_split
 from mlflow_pseudo_odds.effects.pairs.two_way import FOUND, NAMED, Candidate, Crosser, TwoWay
 from mlflow_pseudo_odds.effects.profiles import FeatureNumbers
 from mlflow_pseudo_odds.engines.interface import Engine
-from mlflow_pseudo_odds.prepare.study import Study
+from mlflow_pseudo_odds.prepare.study import Study, are_apart
 
 WEAKEST = 0.05  # in log-odds
 SEARCHED_FEATURES = 20
@@ -43,7 +43,7 @@ def interactions(
         effort, weakest = FOUND, WEAKEST / 2 * measured.scale.unit
     if not candidates:
         return []
-    crosser = Crosser(measured.plan, study.subject.predictor, engine, study.rows, study.options)
+    crosser = Crosser(measured, study, engine)
     found = map(Interaction, candidates, crosser.two_ways(candidates, effort))
     strong = [pair for pair in found if pair.two_way.strength > weakest]
     return sorted(strong, key=lambda pair: -pair.two_way.strength)
@@ -69,7 +69,8 @@ class _Search:
             strengths = self._strengths(position, output)
             for partner in np.flatnonzero(strengths >= weakest).tolist():
                 pair = frozenset((position, partner))
-                if pair not in found or strengths[partner] > found[pair][0]:
+                is_new = pair not in found or strengths[partner] > found[pair][0]
+                if is_new and are_apart(*map(self._measured.feature, pair)):
                     found[pair] = (strengths[partner], position, partner, output)
         ranked = sorted(found.values(), key=lambda entry: -entry[0])[:most]
         return [self._clearer_way_round(*entry[1:]) for entry in ranked]

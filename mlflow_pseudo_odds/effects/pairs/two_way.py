@@ -1,23 +1,22 @@
 """A pair's two-way curves, and Friedman's H."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from mlflow_pseudo_odds.arrays import Floats
+from mlflow_pseudo_odds.arrays import Floats, Mask, Positions
 from mlflow_pseudo_odds.data import grids
 from mlflow_pseudo_odds.data.feature import Feature
 from mlflow_pseudo_odds.data.numeric import NumericFeature
 from mlflow_pseudo_odds.data.rows import Rows
 from mlflow_pseudo_odds.effects.accumulate import chunk_size
-from mlflow_pseudo_odds.effects.moments import Moments
+from mlflow_pseudo_odds.effects.measured import Measured
 from mlflow_pseudo_odds.effects.pairs.splits import Split
 from mlflow_pseudo_odds.engines.interface import Engine, Picks, Sweep
-from mlflow_pseudo_odds.models.predictor import Predictor
-from mlflow_pseudo_odds.options import Options
-from mlflow_pseudo_odds.prepare.plan import FeaturePlan, Plan
+from mlflow_pseudo_odds.prepare.plan import FeaturePlan
+from mlflow_pseudo_odds.prepare.study import Study
 
 MOST_GIVEN_POINTS = 53  # a grid that the user gave is not thinned, up to this
 
@@ -49,7 +48,7 @@ class TwoWay:
     rows: int
     pdp: Floats
     effects: Floats
-    supported: NDArray[np.bool_]
+    supported: Mask
     h: float
     strength: float
 
@@ -60,90 +59,100 @@ class TwoWay:
 
 
 class Crosser:
-    def __init__(
-        self, plan: Plan, predictor: Predictor, engine: Engine, rows: Rows, options: Options
-    ) -> None:
-        self._plan, self._predictor, self._engine = plan, predictor, engine
-        self._rows, self._options = rows, options
+    def __init__(self, measured: Measured, study: Study, engine: Engine) -> None:
+        self._measured = measured
+        self._predictor = study.subject.predictor
+        self._options = study.options
+        self._engine = engine
 
     def two_ways(self, candidates: list[Candidate], effort: Effort) -> list[TwoWay]:
-        rows = self._rows[: min(self._plan.pdp_rows, effort.pdp_rows or len(self._rows))]
-        plans = [
-            [self._plan.features[position] for position in each.positions] for each in candidates
-        ]
-        features = [[plan.feature for plan in pair] for pair in plans]
-        points = [[self._points(plan, effort.points) for plan in pair] for pair in plans]
-        tables = self._averages(list(map(_crossed, features, points)), rows)
+        measured = self._measured
+        rows = measured.rows[: min(measured.plan.pdp_rows, effort.pdp_rows or len(measured.rows))]
+        features = [list(map(measured.feature, each.positions)) for each in candidates]
+        cells = [self._cells(each, effort.points) for each in candidates]
+        tables = self._averages(list(map(_crossed, features, cells)), rows)
         at_rows = self._at_own_values(features, rows[: effort.h_rows])
 
-        results = []
-        for candidate, pair, chosen, table, partial in zip(
-            candidates, features, points, tables, at_rows, strict=True
-        ):
-            pdp, log_odds = table[:, candidate.output].reshape(2, *map(len, chosen))
-            origin = tuple(
-                own.index(feature.reference) for feature, own in zip(pair, chosen, strict=True)
+        def two_way(index: int) -> TwoWay:
+            candidate, (across, down) = candidates[index], cells[index]
+            first, second = features[index]
+            pdp, linear = tables[index][:, candidate.output].reshape(2, len(across), len(down))
+            partial = at_rows[index][:, candidate.output]
+            h, strength = _friedman_h(partial, rows.weights[: effort.h_rows])
+            return TwoWay(
+                cells=cells[index],
+                rows=len(rows),
+                pdp=pdp,
+                effects=linear
+                - linear[across.index(first.reference), down.index(second.reference)],
+                supported=self._rows_near(candidate, cells[index]) >= self._options.min_rows,
+                h=h,
+                strength=strength,
             )
-            h, strength = _friedman_h(partial[:, candidate.output], rows.weights[: effort.h_rows])
-            nearby = _rows_near(pair, chosen, self._rows.frame.iloc[:100_000])
-            supported = nearby >= self._options.min_rows
-            results.append(
-                TwoWay(
-                    chosen,
-                    len(rows),
-                    pdp,
-                    log_odds - log_odds[origin],
-                    supported,
-                    h,
-                    strength,
-                )
-            )
-        return results
 
-    def _points(self, plan: FeaturePlan, most: int) -> list[int]:
+        return [two_way(index) for index in range(len(candidates))]
+
+    def _cells(self, candidate: Candidate, most: int) -> list[list[int]]:
+        """A few of each feature's, and those that the sentence will cite."""
+        split = candidate.split
+        cited = (split.move, split.side.cells[:MOST_GIVEN_POINTS]) if split else ([], [])
+        plans = (self._measured.plan.features[position] for position in candidate.positions)
+        return [
+            sorted({*self._thinned(plan, most), plan.feature.reference, *more})
+            for plan, more in zip(plans, cited, strict=True)
+        ]
+
+    def _thinned(self, plan: FeaturePlan, most: int) -> list[int]:
         feature = plan.feature
         shown = np.arange(feature.shown.start, feature.shown.stop)
         if len(shown) <= (MOST_GIVEN_POINTS if feature.name in self._options.grids else most):
             return shown.tolist()
-        if isinstance(feature, NumericFeature):
-            # The outermost points are dropped where the tails are too thin to cross.
-            shares = plan.shares[shown] + 1e-12
-            chosen = shown[grids.grid(shares, most + 1)]
-            chosen = chosen[(plan.shares[chosen] > 0.05) | ~np.isin(chosen, chosen[[0, -1]])]
-        else:
-            chosen = shown[np.argsort(-plan.shares[shown], kind="stable")[:most]]
-        return sorted({*chosen.tolist(), feature.reference})
+        if not isinstance(feature, NumericFeature):
+            return shown[np.argsort(-plan.shares[shown], kind="stable")[:most]].tolist()
+        # The outermost points are dropped where the tails are too thin to cross.
+        chosen = shown[grids.grid(plan.shares[shown] + 1e-12, most + 1)]
+        return chosen[(plan.shares[chosen] > 0.05) | ~np.isin(chosen, chosen[[0, -1]])].tolist()
 
-    def _at_own_values(self, pairs: list[list[Feature]], rows: Rows) -> Floats:
-        """(pair, 3, class, row): mean log-odds at each row's own first, second and both."""
-        sets = [tuple(c) for a, b in pairs for c in (a.columns, b.columns, a.columns + b.columns)]
-        distinct = {columns: _distinct(rows.frame[list(columns)]) for columns in sets}
-        averages = self._averages([values for values, _ in distinct.values()], rows)
-        at_rows = {
-            c: table[1][:, distinct[c][1]] for c, table in zip(distinct, averages, strict=True)
-        }
-        return np.array([at_rows[columns] for columns in sets]).reshape(
-            len(pairs), 3, -1, len(rows)
-        )
+    def _at_own_values(self, pairs: list[list[Feature]], rows: Rows) -> list[Floats]:
+        """For each pair, (3, class, row): the mean at each row's own first, second and both."""
+        sets = [moved for a, b in pairs for moved in ([a], [b], [a, b])]
+        keys = [tuple(feature.name for feature in moved) for moved in sets]
+        sweeps, places = {}, {}
+        for key, moved in dict(zip(keys, sets, strict=True)).items():
+            values, places[key] = _distinct(rows.frame[[c for f in moved for c in f.columns]])
+            sweeps[key] = _sweep(values, moved)
+        averages = dict(zip(sweeps, self._averages(list(sweeps.values()), rows), strict=True))
+        return np.split(np.array([averages[key][1][:, places[key]] for key in keys]), len(pairs))
 
-    def _averages(self, values: list[pd.DataFrame], rows: Rows) -> list[Floats]:
-        """For each table of values, the mean response and the mean log-odds: (2, class, value)."""
-        link, scorer = (
-            self._predictor.link,
-            self._engine.prepare([Sweep(v, len(v)) for v in values]),
-        )
-        size = chunk_size(sum(map(len, values)), self._predictor, self._engine.width)
-        totals: dict[int, Moments] = {}
+    def _averages(self, sweeps: list[Sweep], rows: Rows) -> list[Floats]:
+        """For each sweep, the mean response and the mean on the link's scale: (2, class, value)."""
+        link, scorer = self._predictor.link, self._engine.prepare(sweeps)
+        size = chunk_size(sum(each.shared for each in sweeps), self._predictor, self._engine.width)
+        sums: list[Any] = [0.0] * len(sweeps)
         for start in range(0, len(rows), size):
             chunk = rows[start : start + size]
-            scores = scorer(chunk.frame, [Picks.none(len(chunk))] * len(values))
-            for position in range(len(values)):
+            scores = scorer(chunk.frame, [Picks.none(len(chunk))] * len(sweeps))
+            for position in range(len(sweeps)):
                 swept = scores.swept(position)
-                new = Moments.of(
-                    np.concatenate([link.response(swept), link.log_odds(swept)]), chunk.weights
-                )
-                totals[position] = totals[position] + new if start else new
-        return [each.mean.reshape(2, -1, each.mean.shape[1]) for each in totals.values()]
+                both = link.response(swept), link.log_odds(swept)
+                sums[position] += np.array([np.einsum("r,krc->kc", chunk.weights, b) for b in both])
+        return [each / rows.weights.sum() for each in sums]
+
+    def _rows_near(self, candidate: Candidate, cells: list[list[int]]) -> Positions:
+        """How many rows lie nearest each crossing."""
+        nearest = []
+        for position, chosen in zip(candidate.positions, cells, strict=True):
+            feature = self._measured.feature(position)
+            every = np.arange(feature.cells)[:, None]
+            on_axis = isinstance(feature, NumericFeature) & (
+                np.maximum(every, chosen) < feature.points
+            )
+            gaps = np.where(on_axis | (every == chosen), abs(every - chosen), np.inf)
+            of_cell = np.where(np.isfinite(gaps).any(axis=1), gaps.argmin(axis=1), len(chosen))
+            nearest.append(np.append(of_cell, len(chosen))[self._measured.cells(position)])
+        counts = np.zeros([len(chosen) + 1 for chosen in cells], np.intp)
+        np.add.at(counts, tuple(nearest), 1)
+        return counts[:-1, :-1]
 
 
 def _friedman_h(partial: Floats, weights: Floats) -> tuple[float, float]:
@@ -155,32 +164,20 @@ def _friedman_h(partial: Floats, weights: Floats) -> tuple[float, float]:
     return float(np.sqrt(left_over / whole)) if whole > 0 else 0.0, float(np.sqrt(left_over))
 
 
-def _crossed(features: list[Feature], points: list[list[int]]) -> pd.DataFrame:
-    positions = np.meshgrid(*points, indexing="ij")
+def _sweep(values: pd.DataFrame, moved: list[Feature]) -> Sweep:
+    return Sweep(values, len(values), derived=tuple(d for each in moved for d in each.derived))
+
+
+def _crossed(features: list[Feature], cells: list[list[int]]) -> Sweep:
     parts = [
-        f.values.take(p.ravel()).reset_index(drop=True)
-        for f, p in zip(features, positions, strict=True)
+        feature.values.take(places.ravel()).reset_index(drop=True)
+        for feature, places in zip(features, np.meshgrid(*cells, indexing="ij"), strict=True)
     ]
-    return pd.concat(parts, axis=1)
+    return _sweep(pd.concat(parts, axis=1), features)
 
 
-def _distinct(frame: pd.DataFrame) -> tuple[pd.DataFrame, NDArray[np.intp]]:
+def _distinct(frame: pd.DataFrame) -> tuple[pd.DataFrame, Positions]:
     """The distinct rows, and each row's position among them."""
     codes = np.column_stack([pd.factorize(column)[0] for _, column in frame.items()])
     _, first, inverse = np.unique(codes, axis=0, return_index=True, return_inverse=True)
     return frame.take(first), inverse.ravel()
-
-
-def _rows_near(
-    features: list[Feature], points: list[list[int]], frame: pd.DataFrame
-) -> NDArray[np.intp]:
-    """How many rows lie nearest each crossing."""
-    nearest = []
-    for feature, chosen in zip(features, points, strict=True):
-        gaps = abs(np.arange(feature.points)[:, None] - chosen)
-        reach = feature.points if isinstance(feature, NumericFeature) else 0
-        of_point = np.where(gaps.min(axis=1) <= reach, gaps.argmin(axis=1), len(chosen))
-        nearest.append(np.append(of_point, len(chosen))[feature.locate(frame)])
-    counts = np.zeros([len(chosen) + 1 for chosen in points], np.intp)
-    np.add.at(counts, tuple(nearest), 1)
-    return counts[:-1, :-1]

@@ -1,0 +1,104 @@
+"""Narrowing down large steps between grid values, since the reader wants the threshold."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mlflow_pseudo_odds.arrays import Positions
+from mlflow_pseudo_odds.data.feature import Feature
+from mlflow_pseudo_odds.data.numeric import NumericFeature
+from mlflow_pseudo_odds.effects.measured import Measured
+from mlflow_pseudo_odds.effects.shapes import jumps
+from mlflow_pseudo_odds.engines.interface import Engine, Picks, Sweep
+from mlflow_pseudo_odds.models.link import Link
+from mlflow_pseudo_odds.prepare.plan import EVERYONE
+
+ROUNDS = 3
+VALUES_A_ROUND = 30
+ROWS_A_STEP = 25
+MOST_STEPS = 20
+
+
+@dataclass(frozen=True)
+class _Bracket:
+    """Two places on a feature's axis, with a large change between them."""
+
+    position: int
+    feature: NumericFeature
+    output: int
+    low: float
+    high: float
+    effect: float
+    rows: Positions
+    """Some of the rows that measured it."""
+
+
+def narrowed(measured: Measured, engine: Engine, link: Link, fixed: set[str]) -> dict[int, Feature]:
+    """By position, the features whose grids gain points. Those named in `fixed` gain none."""
+    brackets = sorted(_brackets(measured, fixed), key=lambda each: -abs(each.effect))[:MOST_STEPS]
+    best: dict[int, _Bracket] = {}
+    searching = dict(enumerate(brackets))
+    for _ in range(ROUNDS):
+        searching = _narrow(searching, measured, engine, link)
+        best |= searching
+    features: dict[int, NumericFeature] = {}
+    for each in best.values():
+        feature = features.get(each.position, each.feature)
+        features[each.position] = feature.with_points(np.array([each.low, each.high]))
+    return dict(features)
+
+
+def _brackets(measured: Measured, fixed: set[str]) -> list[_Bracket]:
+    found = {}
+    for position, plan in enumerate(measured.plan.features[: measured.plan.own_features]):
+        feature = plan.feature
+        if not isinstance(feature, NumericFeature) or not plan.windows or feature.name in fixed:
+            continue
+        windows = plan.windows[EVERYONE]
+        for output, effects in enumerate(measured.effects(position)):
+            for cell in jumps(feature, effects, measured.scale):
+                places = feature.positions(measured.kept_rows.frame)
+                near = (places >= windows.low[cell]) & (places <= windows.high[cell])
+                found[position, cell] = _Bracket(
+                    position=position,
+                    feature=feature,
+                    output=output,
+                    low=feature.axis[cell],
+                    high=feature.axis[cell + 1],
+                    effect=effects[cell + 1] - effects[cell],
+                    rows=np.flatnonzero(near)[:ROWS_A_STEP],
+                )
+    return [each for each in found.values() if len(each.rows)]
+
+
+def _narrow(
+    brackets: dict[int, _Bracket], measured: Measured, engine: Engine, link: Link
+) -> dict[int, _Bracket]:
+    """Try values inside each bracket. Those that turn out to be ramps, or are tight, drop out."""
+    tried, sweeps = {}, []
+    for key, each in brackets.items():
+        if len(inside := each.feature.candidates(each.low, each.high, VALUES_A_ROUND)):
+            tried[key] = np.array([each.low, *inside, each.high])
+            finer = each.feature.with_points(tried[key])
+            values = finer.values.take(np.searchsorted(finer.axis, tried[key]))
+            sweeps.append(Sweep(values, len(values), derived=finer.derived))
+    if not tried:
+        return {}
+    rows = np.unique(np.concatenate([brackets[key].rows for key in tried]))
+    own = [np.isin(rows, brackets[key].rows) for key in tried]
+    picks = [
+        replace(Picks.none(len(rows)), wanted=np.repeat(mask[:, None], sweep.shared, axis=1))
+        for mask, sweep in zip(own, sweeps, strict=True)
+    ]
+    scores = engine.prepare(sweeps)(measured.rows.frame.iloc[rows], picks)
+    narrower = {}
+    for sweep, (key, places) in enumerate(tried.items()):
+        each = brackets[key]
+        curve = link.log_odds(scores.swept(sweep)[own[sweep]])[each.output].mean(axis=0)
+        steps = np.sign(each.effect) * np.diff(curve)
+        step = measured.scale.first_highest(steps)
+        slope = steps[step] / np.diff(places)[step]
+        # Far steeper than its neighbours, not merely wider.
+        if steps[step] > 0.55 * abs(steps).sum() and slope > 1.2 * steps.sum() / np.ptp(places):
+            narrower[key] = replace(each, low=places[step], high=places[step + 1])
+    return narrower
