@@ -41,16 +41,17 @@ class _Check:
         self._measured = measured
         self._features = features
         self._rows = measured.kept_rows
-        self._totals = observed_targets(self._rows.targets, study.subject.predictor)
+        self._targets = observed_targets(self._rows.targets, study.subject.predictor)
         self._known: Mask = np.zeros(len(self._rows), bool)
-        if self._totals is not None:
-            self._known = ~np.isnan(self._totals[0])
+        if self._targets is not None:
+            self._known = ~np.isnan(self._targets[0])
         self._fewest = max(FEW_ROWS, study.options.min_rows)
 
     def outcomes(self, pairs: list[Interaction]) -> Outcomes:
         scale, events = self._measured.scale, None
         if self._known.any() and (scale.has_classes or scale.family == "rate"):
-            events = np.nan_to_num(self._totals)
+            exposure = getattr(self._rows, "exposure", None)
+            events = np.nan_to_num(self._targets) * (1 if exposure is None else exposure)
         checkers = self._checkers()
         found, counts = {}, []
         for position, numbers in enumerate(self._features):
@@ -89,17 +90,17 @@ class _Check:
         measured, known, held_out = self._measured, self._known, self._study.options.held_out
         if self._study.has_stray_targets:
             return "stray_targets"
-        if self._totals is None or not known.any():
+        if self._targets is None or not known.any():
             return "no_targets"
         if held_out is False:
             return "not_held_out"
         if known.sum() < max(FEWEST_ROWS, self._fewest):
             return "few_rows"
-        totals = self._totals[:, known]
-        if measured.scale.multiplies and totals.min() < 0:
+        targets = self._targets[:, known]
+        if measured.scale.multiplies and targets.min() < 0:
             return "negative_targets"
-        events = {output: _rarer_side(own) for output, own in enumerate(totals)}
-        samples = {o: self._sample(totals[o]) for o, n in events.items() if n >= FEWEST_EVENTS}
+        events = {output: _rarer_side(own) for output, own in enumerate(targets)}
+        samples = {o: self._sample(targets[o]) for o, n in events.items() if n >= FEWEST_EVENTS}
         if not samples:
             return "few_events"
 
@@ -122,17 +123,17 @@ class _Check:
             for output, sample in samples.items()
         }
 
-    def _sample(self, totals: Floats) -> Sample:
+    def _sample(self, targets: Floats) -> Sample:
         scale, rows = self._measured.scale, self._rows
         exposure, offset = (getattr(rows, name, None) for name in ("exposure", "offset"))
-        exposure = np.ones(len(totals)) if exposure is None else exposure[self._known]
-        offset = np.zeros(len(totals)) if offset is None else offset[self._known]
+        exposure = np.ones(len(targets)) if exposure is None else exposure[self._known]
+        offset = np.zeros(len(targets)) if offset is None else offset[self._known]
         sampling = rows.weights[self._known] / exposure
         weights = exposure * sampling / sampling.mean()
-        average = scale.link(np.average(totals / exposure, weights=weights))
+        average = scale.link(np.average(targets, weights=weights))
         return Sample(
             scale=scale,
-            targets=totals / exposure,
+            targets=targets,
             weights=weights,
             offset=offset - offset.mean() + average,
             robust=bool(np.ptp(sampling) > 1e-9 * sampling.mean()) or scale.family == "mean",
