@@ -1,40 +1,33 @@
 """The words and rows that open every summary: the page, a notebook, a terminal, a description."""
 
+from collections import Counter
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import get_args
 
-import numpy as np
-
+from mlflow_pseudo_odds.describe.stories import share_extremes
 from mlflow_pseudo_odds.describe.voice import Voice
-from mlflow_pseudo_odds.report.text import shorten
-from mlflow_pseudo_odds.results.curve import Curve, Output
+from mlflow_pseudo_odds.report.text import capitalised, shorten_apart
+from mlflow_pseudo_odds.results.curve import Curve, Line, Output, Support
 from mlflow_pseudo_odds.results.record import Value
 from mlflow_pseudo_odds.results.result import Result
 from mlflow_pseudo_odds.results.summary import Provenance
+from mlflow_pseudo_odds.scales import Scale
 from mlflow_pseudo_odds.wording import count, number, percent, value_text
 
 TOP_FINDINGS = 5
 NO_FIGURE = "-"
-
-
-class Headings(NamedTuple):
-    figure: str
-    values: str
+# What the dot and the whisker are called in every key.
+THE_MODEL = "the model"
+OUTCOMES = "the outcomes, 95% interval"
 
 
 @dataclass(frozen=True)
 class Headline:
     """A feature's row in a summary table, for one class."""
 
+    scale: Scale
     curve: Curve
     output: Output
-    figure: str
-    values: str
-    """The two values that `figure` compares."""
-    span: tuple[float, float] | None
-    """The forest plot's line: from no effect to the odds ratio, or the range of a PDP."""
-    missing: float | None
-    missing_text: str
 
     @property
     def feature(self) -> str:
@@ -45,8 +38,68 @@ class Headline:
         return value_text(self.output.target_class, "categorical")
 
     @property
+    def compared(self) -> dict[Value | None, float]:
+        """The two values of the headline, in the order in which they are read, with their PDP."""
+        curve, output = self.curve, self.output
+        means: dict[Value | None, float] = dict(zip(curve.grid, output.pdp, strict=True))
+        if output.missing:
+            means[None] = output.missing.pdp
+        if not self.scale.has_figures:
+            return dict(list(means.items())[place] for place in share_extremes(curve, output))
+        ends = (output.to_value, output.from_value)
+        return {end: means[end] for end in ends if end in curve.grid}
+
+    @property
+    def values(self) -> str:
+        return self.values_within(32)
+
+    def values_within(self, letters: int) -> str:
+        """Each of the two is cut to so many letters."""
+        ends = list(self.compared)
+        if len(ends) < 2:
+            return ""
+        beside = [end for end in ends if end is not None]
+        texts = shorten_apart([value_text(end, self.curve.kind, beside) for end in ends], letters)
+        return (" vs " if self.scale.has_figures else " to ").join(texts)
+
+    @property
+    def dots(self) -> list[float]:
+        """In the forest plot: the figure, or without figures the lowest and highest share."""
+        if not self.scale.has_figures:
+            return list(self.compared.values())
+        return [] if self.output.odds_ratio is None else [self.output.odds_ratio]
+
+    @property
+    def figure(self) -> str:
+        return " to ".join(dict.fromkeys(map(self._text, self.dots))) or NO_FIGURE
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        low, high = self.output.outcomes_low, self.output.outcomes_high
+        return None if low is None or high is None else (low, high)
+
+    @property
+    def outcomes(self) -> str:
+        return outcomes_text(self.scale, self.output)
+
+    @property
+    def curve_range(self) -> str:
+        """Against the reference, where the curve has more to it than the headline's two values."""
+        odds = self.output.pseudo_odds or []
+        return f"{self._text(min(odds))} to {self._text(max(odds))}" if len(odds) > 2 else ""
+
+    @property
+    def missing(self) -> str:
+        missing = self.output.missing
+        figure = missing and (missing.pseudo_odds if self.scale.has_figures else missing.pdp)
+        return "" if figure is None else self._text(figure)
+
+    @property
     def importance(self) -> str:
-        return NO_FIGURE if self.output.importance is None else spread(self.output.importance)
+        return "" if self.output.importance is None else spread(self.output.importance)
+
+    def _text(self, figure: float) -> str:
+        return self.scale.size(figure) if self.scale.has_figures else self.scale.response(figure)
 
 
 def spread(size: float) -> str:
@@ -54,17 +107,21 @@ def spread(size: float) -> str:
     return f"{size:.2f}" if 0.005 <= size < 10 else number(size, 3 if size > 1 else 1)
 
 
-def headings(result: Result) -> Headings:
-    if result.summary.provenance.labels_only:
-        return Headings("Share predicted", "From lowest to highest")
-    return Headings("Effect" if result.scale.regression else "Odds ratio", "Comparing")
+def outcomes_text(scale: Scale, of: Output | Line) -> str:
+    """`x2.6 (1.9 to 3.6)`, or nothing where there is no interval."""
+    figures = [of.outcomes_estimate, of.outcomes_low, of.outcomes_high]
+    texts = [scale.size(figure) for figure in figures if figure is not None]
+    return (
+        f"{texts[0]} ({' to '.join(text.lstrip('x') for text in texts[1:])})" if texts[2:] else ""
+    )
 
 
 def headlines(result: Result) -> list[Headline]:
     """A row per feature and class, by importance."""
+    scale = result.scale
     outputs = {(c.feature, o.target_class): o for c in result.curves.values() for o in c.outputs}
     return [
-        headline(result, result.curves[row.feature], outputs[row.feature, row.target_class])
+        Headline(scale, result.curves[row.feature], outputs[row.feature, row.target_class])
         for row in result.summary.features
     ]
 
@@ -77,44 +134,15 @@ def leading_headlines(result: Result) -> list[Headline]:
     return list(rows.values())
 
 
-def headline(result: Result, curve: Curve, output: Output) -> Headline:
-    voice = Voice.of(result.summary.provenance, output.target_class)
-    figure, values, span = NO_FIGURE, "", None
-    text = voice.response if output.pseudo_odds is None else voice.size
-    if output.pseudo_odds is None:
-        low, high = int(np.argmin(output.pdp)), int(np.argmax(output.pdp))
-        span = output.pdp[low], output.pdp[high]
-        ends = [curve.grid[low], curve.grid[high]]
-        figure = " to ".join(dict.fromkeys(map(percent, span)))
-        if low != high:
-            values = _joined(ends, " to ", curve)
-        missing = output.missing.pdp if output.missing else None
-    else:
-        if output.odds_ratio is not None:
-            span, figure = (
-                (result.scale.figure(0), output.odds_ratio),
-                voice.size(output.odds_ratio),
-            )
-            ends = [end for end in (output.to_value, output.from_value) if end is not None]
-            values = _joined(ends, " vs ", curve)
-        missing = output.missing.pseudo_odds if output.missing else None
-    missing_text = "" if missing is None else text(missing)
-    return Headline(curve, output, figure, values, span, missing, missing_text)
-
-
-def _joined(values: list[Value], word: str, curve: Curve) -> str:
-    return word.join(shorten(value_text(v, curve.kind, values), 32, len) for v in values)
+def explained(result: Result, target_class: Value | None) -> str | None:
+    """The class, or the target where the model predicts it."""
+    return Voice.of(result.summary.provenance, target_class).event
 
 
 def title(result: Result) -> str:
-    provenance = result.summary.provenance
-    voice = Voice.of(provenance, provenance.classes[0] if provenance.classes else None)
-    event = "each class" if len(provenance.classes) > 1 else voice.event
-    if provenance.labels_only:
-        return f"What makes the model predict {event}"
-    if len(provenance.classes) > 1:
-        return f"What moves the model's odds of {event}"
-    return f"What moves {voice.subject}"
+    classes = result.summary.provenance.classes or [None]
+    about = "each class" if len(classes) > 1 else explained(result, classes[0])
+    return f"What moves the model's {result.scale.quantity(about)}"
 
 
 def rows_used(provenance: Provenance) -> str:
@@ -125,7 +153,26 @@ def rows_used(provenance: Provenance) -> str:
 def source(result: Result) -> str:
     """Which model, on how many rows."""
     provenance = result.summary.provenance
-    return f"{provenance.model} on {rows_used(provenance)}"
+    return f"{provenance.model} on {rows_used(provenance)}."
+
+
+def explained_share(result: Result) -> str:
+    share, curves = result.summary.explained_share, "The curves"
+    if result.summary.provenance.some_features:
+        curves = f"The curves of the {count(len(result.curves), 'chosen feature')}"
+    return "" if share is None else f"{curves} tell {percent(share)} of the model."
+
+
+def notes(result: Result) -> list[str]:
+    """What a reader must know before any figure, and whether the outcomes were checked."""
+    check = result.summary.outcomes
+    return [*result.summary.provenance.notes, *([check.note] if check else [])]
+
+
+def supports(rows: list[Headline]) -> dict[Support, int]:
+    """How many of the rows the outcomes back, leave unproven or contradict."""
+    counts = Counter(row.output.support for row in rows)
+    return {support: counts[support] for support in get_args(Support) if counts[support]}
 
 
 def verdict(result: Result) -> str | None:
@@ -139,35 +186,38 @@ def verdict(result: Result) -> str | None:
 
 
 def comparison(result: Result) -> str | None:
+    """The overall level first, and then the curves."""
     baseline = result.summary.baseline
     if baseline is None:
         return None
-    if abs(result.scale.effect(baseline.max_change)) <= result.scale.rounding:
-        return f"No curve differs from the baseline, {baseline.model}."
-    gap = gap_text(result, baseline.max_change)
-    return f"The widest gap to the baseline, {baseline.model}, is {gap}."
+    curves = f"No curve differs from the baseline, {baseline.model}."
+    if abs(result.scale.effect(baseline.max_change)) > result.scale.rounding:
+        gap = gap_text(result, baseline.max_change)
+        curves = f"The widest gap between a curve and the baseline's, {baseline.model}, is {gap}."
+    return f"{baseline.message} {curves}".strip()
 
 
 def gap_text(result: Result, gap: float) -> str:
-    return Voice.of(result.summary.provenance, None).amount(result.scale.effect(gap))
+    return result.scale.amount(result.scale.effect(gap))
 
 
 def table(result: Result, rows: list[Headline]) -> list[list[str]]:
     """Headings, then the rows as text. A column with nothing in it is left out."""
-    names = headings(result)
     several = len(result.summary.provenance.classes) > 1
     columns = {
         "Feature": [row.feature for row in rows],
         "Class": [row.class_text for row in rows if several],
-        names.figure: [row.figure for row in rows],
-        names.values: [row.values for row in rows],
-        "If missing": [row.missing_text for row in rows],
-        "Importance": [row.importance for row in rows if row.output.importance is not None],
+        capitalised(result.scale.figure_noun): [row.figure for row in rows],
+        "Comparing": [row.values for row in rows],
+        "Outcomes (95%)": [row.outcomes for row in rows],
+        "Support": [row.output.support or "" for row in rows],
+        "If missing": [row.missing for row in rows],
+        "Importance": [row.importance for row in rows],
     }
+    return filled_lines(columns)
+
+
+def filled_lines(columns: dict[str, list[str]]) -> list[list[str]]:
+    """The headings and then each line, without the columns that are empty."""
     filled = [[name, *cells] for name, cells in columns.items() if any(cells)]
     return [list(line) for line in zip(*filled, strict=True)]
-
-
-def is_figure(heading: str) -> bool:
-    """Whether a column of `table` is aligned on the right."""
-    return heading in ("Odds ratio", "Effect", "Share predicted", "If missing", "Importance")

@@ -1,25 +1,52 @@
 """`report.html`: one file that needs no network, and no script to be read."""
 
 from collections import defaultdict
+from collections.abc import Iterable
+from functools import partial
+from typing import Any, NamedTuple
+
+from markupsafe import Markup
 
 from mlflow_pseudo_odds.report import headlines
 from mlflow_pseudo_odds.report.charts.pairs import pair_panels
-from mlflow_pseudo_odds.report.evidence import Detail, Evidence, evidence
-from mlflow_pseudo_odds.report.forest import Forest
+from mlflow_pseudo_odds.report.evidence import Detail, evidence_html
+from mlflow_pseudo_odds.report.headlines import Headline
 from mlflow_pseudo_odds.report.provenance import facts, reproducing_call
 from mlflow_pseudo_odds.report.rendering import render
+from mlflow_pseudo_odds.report.table import Table
 from mlflow_pseudo_odds.results.record import Value
 from mlflow_pseudo_odds.results.result import Result
-from mlflow_pseudo_odds.results.summary import Change, Finding
+from mlflow_pseudo_odds.results.review import Change
+from mlflow_pseudo_odds.results.summary import Finding
+from mlflow_pseudo_odds.wording import value_text
 
-# Each feature has every chart for its leading class. These bound what other classes add.
-_FULL_SECTIONS = 80
-_BRIEF_SECTIONS = 200
-_ROWS_THAT_FILL_THE_PAGE = 3000
+# Together these keep the file under 10 MB, and its time bounded, however wide the table.
+LEADING_FEATURES = 50
+_MOST_TABLE_ROWS = 5_000
+_MOST_CLASSES = 30
+_BYTES_OF_FULL_SECTIONS = 2_800_000
+_BYTES_WITH_BRIEF_SECTIONS = 3_400_000
 
 
 def report_html(result: Result) -> str:
-    return render("report.html", page=Page(result), result=result)
+    return str(render("report.html", page=Page(result), result=result))
+
+
+def leading_features(result: Result) -> list[str]:
+    """Those that get a section and an image: the most important, and those with a top finding."""
+    raised = [finding.feature for finding in result.summary.findings[: LEADING_FEATURES // 2]]
+    wanted = dict.fromkeys(name for name in (*raised, *result.curves) if name in result.curves)
+    leading = set(list(wanted)[:LEADING_FEATURES])
+    return [name for name in result.curves if name in leading]
+
+
+class Part(NamedTuple):
+    """The items about one class, which the switch shows or hides together."""
+
+    number: int | None
+    """The class's place in the switch. None is always shown."""
+    name: str
+    items: list[Any]
 
 
 class Page:
@@ -27,45 +54,83 @@ class Page:
 
     def __init__(self, result: Result) -> None:
         self.result = result
-        summary = result.summary
-        self.forest = Forest(result, headlines.headlines(result))
-        self.anchors = {name: f"feature-{curve.slug}" for name, curve in result.curves.items()}
-        self.several_classes = len(summary.provenance.classes) > 1
-        self.facts = facts(summary.provenance)
-        self.call = reproducing_call(summary.provenance)
-        self.pairs = [(pair, pair_panels(result, pair)) for pair in summary.pairs]
-        self.findings: dict[str | None, list[Finding]] = defaultdict(list)
-        for finding in summary.findings:
-            known = finding.feature in self.anchors
-            self.findings[finding.feature if known else None].append(finding)
+        every = headlines.headlines(result)
+        ranked = list(dict.fromkeys(row.output.target_class for row in every))
+        self.classes = ranked[: min(_MOST_CLASSES, max(_MOST_TABLE_ROWS // len(result.curves), 1))]
+        """Those on the page, the most affected first."""
+        self.switch = [value_text(each, "categorical") for each in self.classes if ranked[1:]]
+        self.table = Table(result, [r for r in every if r.output.target_class in self.classes])
+        self.anchors = {
+            name: f"feature-{result.curves[name].slug}" for name in leading_features(result)
+        }
+        self.facts = facts(result.summary.provenance)
+        self.call = reproducing_call(result.summary.provenance)
+        self.pair_panels = partial(pair_panels, result)
 
-    def sections(self) -> dict[str, list[Evidence]]:
-        """By feature, and within it by class, the most important first."""
-        sections: dict[str, list[Evidence]] = {feature: [] for feature in self.result.curves}
-        drawn = len(sections)
-        room = 1 - len(self.forest.rows) / _ROWS_THAT_FILL_THE_PAGE
-        for row in self.forest.rows:
-            detail: Detail = "full"
-            if sections[row.feature]:
-                drawn += 1
-                if drawn > _FULL_SECTIONS * room:
-                    detail = "brief" if drawn <= _BRIEF_SECTIONS * room else "story"
-            sections[row.feature].append(evidence(self.result, row, detail))
-        return sections
+    def class_number(self, target_class: Value | None) -> int | None:
+        return (
+            self.classes.index(target_class)
+            if self.switch and target_class in self.classes
+            else None
+        )
 
-    def class_index(self, target_class: Value | None) -> int | None:
-        classes = self.result.summary.provenance.classes
-        return classes.index(target_class) if len(classes) > 1 and target_class in classes else None
+    def _by_class(self, items: Iterable[tuple[Value | None, Any]]) -> list[Part]:
+        """From each item's class and the item. What belongs to no class on the page comes first."""
+        parts = defaultdict(list)
+        for target_class, item in items:
+            parts[self.class_number(target_class)].append(item)
+        return [
+            Part(number, "" if number is None else self.switch[number], parts[number])
+            for number in (None, *range(len(self.switch)))
+            if parts[number]
+        ]
+
+    def records(self, records: Iterable[Any]) -> list[Part]:
+        """By their `target_class`."""
+        return self._by_class((each.target_class, each) for each in records)
+
+    @property
+    def rows(self) -> list[Part]:
+        return self._by_class((row.output.target_class, row) for row in self.table.rows)
+
+    @property
+    def findings(self) -> list[Part]:
+        """A breach is shown whichever class is chosen."""
+        every = self.result.summary.findings
+        return self._by_class((None if f.kind == "policy" else f.target_class, f) for f in every)
+
+    def sections(self) -> dict[str, list[Part]]:
+        """By feature. As the page fills, charts go to each feature's leading class first."""
+        findings, rows = defaultdict(list), defaultdict[str, list[Headline]](list)
+        for finding in self.result.summary.findings:
+            findings[finding.feature].append(finding)
+        for row in filter(lambda row: row.feature in self.anchors, self.table.rows):
+            rows[row.feature].append(row)
+        queue = [(rank > 0, row) for each in rows.values() for rank, row in enumerate(each)]
+        queue.sort(key=lambda entry: (entry[0], self.table.rank[id(entry[1])]))
+        drawn: dict[str, list[tuple[Value | None, Markup]]] = {name: [] for name in self.anchors}
+        size = 0
+        for _, row in queue:
+            detail: Detail = "brief" if size < _BYTES_WITH_BRIEF_SECTIONS else "story"
+            detail = "full" if size < _BYTES_OF_FULL_SECTIONS else detail
+            html = evidence_html(self.result, row, findings[row.feature], detail)
+            drawn[row.feature].append((row.output.target_class, html))
+            size += len(html)
+        return {name: self._by_class(each) for name, each in drawn.items()}
 
     def evidence_for(self, finding: Finding) -> str:
         summary = self.result.summary
         if finding.kind == "pair" and summary.pairs:
-            about = (pair for pair in summary.pairs if pair.story == finding.message)
+            about = (pair for pair in summary.pairs if pair.story in finding.message)
             return next((f"pair-{pair.slug}" for pair in about), "pairs")
+        if finding.kind == "group_outcomes" and summary.groups:
+            return "groups"
         if finding.feature in self.anchors:
             return self.anchors[finding.feature]
         if finding.kind in ("policy", "baseline"):
             return finding.kind
+        if finding.feature in self.result.curves:
+            return "features"
         skipped = any(each.feature == finding.feature for each in summary.skipped)
         return "skipped" if skipped else "provenance"
 

@@ -1,25 +1,35 @@
 """Where a result came from, as the last section of the page says it."""
 
+from typing import Any
+
 from mlflow_pseudo_odds.report.headlines import rows_used
 from mlflow_pseudo_odds.results.summary import Provenance
 from mlflow_pseudo_odds.wording import number
+
+_ARRAYS = {"sample_weights": "weights", "exposure": "exposure", "offset": "offset"}
 
 
 def reproducing_call(provenance: Provenance) -> str:
     """Python that gives the same result. What is never stored is left as a name or `...`."""
     arguments = [_model(provenance.model, "model"), "X", *["y"] * (provenance.target is not None)]
-    for name, value in provenance.options.items():
-        if name == "sample_weights":
-            text = "weights" if value is True else repr(value)
-        elif name == "predict_params":
-            text = f"{{{', '.join(f'{key!r}: ...' for key in value)}}}"
-        else:
-            text = _model(value, "baseline") if name == "baseline" else repr(value)
-        arguments.append(f"{name}={text}")
+    arguments += [f"{name}={_option(name, value)}" for name, value in provenance.options.items()]
     inside = ", ".join(arguments)
     if len(inside) > 60:
         inside = "".join(f"\n    {argument}," for argument in arguments) + "\n"
     return f"from mlflow_pseudo_odds import explain\n\nresult = explain({inside})"
+
+
+def _option(name: str, value: Any) -> str:
+    if name in _ARRAYS and value is True:
+        return _ARRAYS[name]
+    if name == "baseline":
+        return _model(value, "baseline")
+    if name not in ("predict_params", "baseline_options", "derived"):
+        return repr(value)
+    stored = value if isinstance(value, dict) else dict.fromkeys(value)  # a list has only the keys
+    inner = _option if name == "baseline_options" else lambda _, each: repr(each)
+    entries = (f"{k!r}: {'...' if v is None else inner(k, v)}" for k, v in stored.items())
+    return f"{{{', '.join(entries)}}}"
 
 
 def _model(description: str, variable: str) -> str:

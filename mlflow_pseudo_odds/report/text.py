@@ -1,14 +1,13 @@
-"""Users' text on one line, and its size without asking a renderer."""
+"""Users' text on one line, and cut or wrapped to the room there is."""
 
 import unicodedata
-from collections.abc import Callable
-from functools import cache
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from itertools import zip_longest
 
 Measure = Callable[[str], float]
 
 _REORDERS_TEXT = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
-# Advances in ems of DejaVu Sans, which is wider than the fonts that browsers use.
-_EMS = {"ijl'|I.,:; ": 0.31, "frt()[]/\\-!J": 0.39, "mwMW%@…": 0.95, "+=<>#~^&": 0.84}
 
 
 def one_line(text: str) -> str:
@@ -33,20 +32,7 @@ def cells(text: str) -> int:
     )
 
 
-def ems(text: str) -> float:
-    """The width in a chart, in multiples of the font size."""
-    return sum(map(_advance, text))
-
-
-@cache
-def _advance(character: str) -> float:
-    if cells(character) != 1:
-        return cells(character) * 0.51
-    usual = 0.72 if character.isupper() else 0.64 if character.isdigit() else 0.615
-    return next((width for group, width in _EMS.items() if character in group), usual)
-
-
-def shorten(text: str, room: float, measure: Measure = ems) -> str:
+def shorten(text: str, room: float, measure: Measure = len) -> str:
     """Cut from the middle, since long names often differ only at the end."""
     if measure(text) <= room:
         return text
@@ -54,7 +40,35 @@ def shorten(text: str, room: float, measure: Measure = ems) -> str:
     return f"{head}…{_fitting(text[::-1], room - measure(head + '…'), measure)[::-1]}"
 
 
-def wrap(text: str, room: float, measure: Measure = ems) -> list[str]:
+def shorten_apart(texts: Sequence[str], room: float, measure: Measure = len) -> list[str]:
+    """Shorten each. Texts that would then look alike keep the part where they differ."""
+    alike = defaultdict(list)
+    for text in dict.fromkeys(texts):
+        alike[shorten(text, room, measure)].append(text)
+    short: dict[str, str] = {}
+    uses: Counter[str] = Counter()
+    for cut, group in alike.items():
+        for text in group:
+            label = cut if len(group) == 1 else _where_it_differs(text, group, room, measure)
+            uses[label] += 1
+            short[text] = label if uses[label] == 1 else f"{label} ({uses[label]})"
+    return [short[text] for text in texts]
+
+
+def _where_it_differs(text: str, group: list[str], room: float, measure: Measure) -> str:
+    shared = text[: max(_shared_start(text, other) for other in group if other != text)]
+    head = _fitting(shared, room * 0.25, measure) + "…"
+    last_word = _fitting(shared.rpartition(" ")[2][::-1], room * 0.25, measure)[::-1]
+    rest = last_word + text[len(shared) :]
+    kept = _fitting(rest, room - measure(head + "…"), measure)
+    return head + kept + "…" * (kept != rest)
+
+
+def _shared_start(text: str, other: str) -> int:
+    return next(n for n, pair in enumerate(zip_longest(text, other)) if pair[0] != pair[1])
+
+
+def wrap(text: str, room: float, measure: Measure) -> list[str]:
     """Break at spaces, or inside a word that is longer than a line."""
     lines = []
     while text:

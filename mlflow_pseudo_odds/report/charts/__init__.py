@@ -1,1 +1,1 @@
-"""Each chart is described once, as a `Panel`, and drawn by matplotlib or as SVG."""
+"""What each chart shows: records become panels. `kinds` is the table of a feature's charts."""

@@ -1,158 +1,109 @@
-"""The odds curve: of the model and its baseline, or of each subgroup."""
-
-from collections.abc import Sequence
+"""The odds curve of the model, with its baseline's and with what the outcomes say."""
 
 import numpy as np
 
-from mlflow_pseudo_odds.report.charts.axes import Array, Axis, effect_axis
-from mlflow_pseudo_odds.report.charts.panel import (
+from mlflow_pseudo_odds.arrays import Floats
+from mlflow_pseudo_odds.report.charts.view import View
+from mlflow_pseudo_odds.report.drawing.axis import effect_axis
+from mlflow_pseudo_odds.report.drawing.panel import (
     BLUE,
     INK,
     MUTED,
     PURPLE,
-    SERIES,
     Column,
     Label,
     Mark,
     Panel,
+    heights,
     level_line,
     paths,
+    whiskers,
 )
-from mlflow_pseudo_odds.report.charts.response import pdp_panel
-from mlflow_pseudo_odds.report.charts.view import View, lanes
-from mlflow_pseudo_odds.report.text import shorten
-from mlflow_pseudo_odds.wording import count, value_text
-
-
-def main_panels(view: View, ice: int) -> list[Panel]:
-    """The odds with the PDP alongside. Without odds, the PDP alone, as the shares themselves."""
-    has_odds = view.lead.pseudo_odds is not None
-    pdp = pdp_panel(view, centered=has_odds, band=view.alone, ice=ice if view.alone else 0)
-    return [odds_panel(view), pdp] if has_odds else [pdp]
+from mlflow_pseudo_odds.report.headlines import OUTCOMES, THE_MODEL, outcomes_text
+from mlflow_pseudo_odds.report.text import capitalised, shorten
 
 
 def odds_panel(view: View) -> Panel:
-    marks = _sampling_band(view)
-    for (output, color, name), lane in zip(view.series, lanes(len(view.outputs)), strict=True):
-        if baseline := output.baseline:
-            missing = baseline.missing.pseudo_odds if baseline.missing else None
-            tint = MUTED if view.alone else color
-            marks += view.baseline_trace(view.along(baseline.pseudo_odds), missing, tint, lane)
-        odds = view.along(output.pseudo_odds)
-        missing = output.missing.pseudo_odds if output.missing else None
-        tips = view.tips(_sizes(view, odds, missing))
-        name = name or ("this model" if baseline else "")
-        marks += view.trace(odds, missing, color, name, tips, lane)
-    return _panel(view, _title(view), marks, annotated=view.alone)
-
-
-def groups_panel(view: View) -> Panel:
-    """Of the lead class, for as many of the largest groups as there are colours."""
-    every = view.lead.groups
-    least = sorted((group.rows for group in every), reverse=True)[: len(SERIES)][-1]
-    groups = [group for group in every if group.rows >= least][: len(SERIES)]
+    scale, ruler = view.scale, view.ruler
     marks = []
-    for group, color, lane in zip(groups, SERIES, lanes(len(groups)), strict=False):
-        name = value_text(group.group, "categorical")
-        odds, missing = view.along(group.pseudo_odds), group.missing_odds_ratio
-        places = [*(view.texts[i] for i in view.shown), "missing"]
-        sizes = _sizes(view, odds, missing)
-        tips = [f"{name}, {at}: {size}" for at, size in zip(places, sizes, strict=False)]
-        key = f"{name} ({count(group.rows, 'row')})"
-        marks += view.trace(odds, missing, color, key, tips, lane)
-    by = view.provenance.options.get("by", "group")
-    some = f", the {len(groups)} largest of {len(every)} groups" if len(every) > len(groups) else ""
-    what = "Effect" if view.scale.regression else f"Odds of {view.voice.event}"
-    return _panel(view, f"{what} by {by}{some}", marks, annotated=False)
-
-
-def _title(view: View) -> str:
-    against = (
-        f"against {shorten(view.texts[view.reference], 14) if view.in_rows else 'the reference'}"
-    )
-    if view.scale.regression:
-        return f"Effect on {view.provenance.target or 'the prediction'}, {against}"
-    return f"Odds of {view.event}, {against}"
-
-
-def _panel(view: View, title: str, marks: list[Mark], annotated: bool) -> Panel:
-    y = effect_axis(
-        np.concatenate([m.points[..., 1].ravel() for m in marks]), view.scale, view.floor
-    )
-    no_effect = view.scale.figure(0)
-    marks = [level_line(view.axis, no_effect), *marks]
+    for series in view.series:
+        if baseline := series.output.baseline:
+            marks += view.baseline_trace(view.everywhere(baseline, "pseudo_odds"), series)
+        odds = view.everywhere(series.output, "pseudo_odds")
+        tips = view.tips(odds, scale.size)
+        marks += view.trace(odds, series.style, series.name or THE_MODEL, series.lane, tips)
+    lines = [
+        line
+        for line in (view.lead.table if view.alone else [])
+        if line.outcomes_estimate is not None and line.value in ruler.place
+    ]
+    x = [ruler.place[line.value] for line in lines]
+    estimates = [line.outcomes_estimate for line in lines]
+    intervals = [(line.outcomes_low, line.outcomes_high) for line in lines]
+    y = effect_axis(np.append(heights(marks), estimates), scale, intervals)
+    tips = [
+        f"{ruler.text[each.value]}: {outcomes_text(scale, each)} by the outcomes" for each in lines
+    ]
+    outcomes = [
+        whiskers(x, intervals, y, OUTCOMES),
+        Mark("square", paths(x, estimates), INK, 5, 1, tips, OUTCOMES),
+    ]
+    neutral = scale.figure(0)
+    marks = [level_line(ruler.axis, neutral), *marks, *outcomes * bool(lines)]
+    reference = ruler.text[view.curve.reference]
+    title = f"{capitalised(scale.quantity(view.explained))}, against {shorten(reference, 30)}"
     if view.in_rows:
-        return view.panel(title, y, marks, columns=_columns(view, annotated))
-    reference = view.x[view.reference]
-    marks += _reference_marks(reference, no_effect, y)
-    labels = [Label(reference, no_effect, f"reference {view.texts[view.reference]}", MUTED)]
-    if annotated:
-        labels += _landmarks(view)
-        compared = _compared_values(view, {label.x for label in labels})
-        points = paths([label.x for label in compared], [label.y for label in compared])
-        marks.append(Mark("dot", points, BLUE, 7))
-        labels += compared
+        return view.panel(title, y, marks, columns=_columns(view))
+    at_reference = ruler.place[view.curve.reference]
+    labels = [Label(at_reference, neutral, f"reference {reference}", MUTED)]
+    if view.alone:
+        odds = view.everywhere(view.lead, "pseudo_odds")
+        labels = _landmarks(view, odds) + labels
+        ends = _compared_values(view, odds)
+        marks.append(Mark("dot", paths([end.x for end in ends], [end.y for end in ends]), BLUE, 7))
+        labels += [end for end in ends if all(end[:2] != label[:2] for label in labels)]
+    marks.append(Mark("ring", paths(at_reference, neutral), BLUE, 9))
     return view.panel(title, y, marks, labels)
 
 
-def _compared_values(view: View, labelled: set[float]) -> list[Label]:
-    """The two values of the headline, so that the title can be checked against the curve."""
-    grid, odds = view.curve.grid, view.along(view.lead.pseudo_odds)
-    ends = [grid.index(end) for end in (view.lead.from_value, view.lead.to_value) if end in grid]
+def _compared_values(view: View, odds: Floats) -> list[Label]:
+    """The two values of the headline, so that it can be checked against the curve."""
+    ends = {view.lead.from_value, view.lead.to_value} - {None}
+    ruler = view.ruler
     return [
-        Label(view.x[i], odds[i], view.texts[i], BLUE) for i in ends if view.x[i] not in labelled
+        Label(ruler.x[i], odds[i], ruler.texts[i], BLUE)
+        for i, value in enumerate(ruler.values)
+        if value in ends
     ]
 
 
-def _sizes(view: View, odds: Array, missing: float | None) -> Sequence[str]:
-    return [view.voice.size(figure) for figure in [*odds.tolist(), missing] if figure is not None]
-
-
-def _sampling_band(view: View) -> list[Mark]:
-    """Two standard errors. A curve's errors add up step by step away from the reference."""
-    if not view.alone or not view.lead.standard_errors:
-        return []
-    errors = np.array(view.lead.standard_errors)
-    if view.curve.kind != "categorical":
-        variances = np.cumsum(errors**2)
-        errors = np.sqrt(np.abs(variances - variances[view.reference]))
-    effects = view.scale.effect(view.lead.pseudo_odds)
-    if errors.max() < 0.004 * max(np.ptp(effects), view.scale.threshold(1.5)):
-        return []  # it would hide behind the line
-    low, high = (view.along(view.scale.figure(effects + way * errors)) for way in (-2, 2))
-    return [view.band(low, high, view.series[0][1], "row-sampling noise")]
-
-
-def _reference_marks(x: float, no_effect: float, y: Axis) -> list[Mark]:
-    return [
-        Mark("line", paths(x, [y.start, no_effect]), MUTED, 0.8, opacity=0.5),
-        Mark("dot", paths(x, no_effect), INK, 7),
+def _landmarks(view: View, odds: Floats) -> list[Label]:
+    """The figures aside, the steps, and the highest and lowest points where they stand out."""
+    scale, ruler, lead = view.scale, view.ruler, view.lead
+    labels = [
+        Label(x, figure, scale.size(figure), PURPLE)
+        for x, figure in zip(ruler.x[ruler.ordinary :], odds[ruler.ordinary :], strict=True)
     ]
-
-
-def _landmarks(view: View) -> list[Label]:
-    """Missing, then the highest and lowest points where they stand out."""
-    lead, odds = view.lead, view.along(view.lead.pseudo_odds)
-    labels = []
-    if lead.missing and (missing := lead.missing.pseudo_odds) is not None:
-        labels.append(Label(view.missing_x, missing, view.voice.size(missing), PURPLE))
-    effects = view.scale.effect(odds)
-    notable = max(view.scale.threshold(1.05), 0.1 * np.ptp(effects))
-    for extreme in (effects.max(), effects.min()):
-        # On a plateau, the end nearest the reference is where the curve gets there.
-        ties = np.flatnonzero(np.abs(effects - extreme) <= view.scale.rounding)
-        i = ties[np.abs(ties - view.reference).argmin()]
-        if abs(extreme) > notable:
-            labels.append(
-                Label(view.x[i], odds[i], f"{view.voice.size(odds[i])} at {view.texts[i]}")
-            )
+    effects = scale.effect(odds[: ruler.ordinary])
+    notable = max(scale.threshold(1.05), 0.1 * np.ptp(effects))
+    for way, stored in ((1, lead.odds_max_at), (-1, lead.odds_min_at)):
+        on_curve = stored in view.curve.grid
+        i = ruler.values.index(stored) if on_curve else scale.first_highest(way * effects)
+        if abs(effects[i]) > notable:
+            text = f"{scale.size(odds[i])} at {ruler.texts[i]}"
+            labels.append(Label(ruler.x[i], odds[i], text, BLUE, under=way < 0))
+    for box in filter(lambda box: box.is_step, lead.rectangles):
+        middle = scale.figure(
+            effects[[ruler.values.index(v) for v in (box.left, box.right)]].mean()
+        )
+        text = f"step at {ruler.text[box.right]}"
+        labels.append(Label(ruler.place[box.right], middle, text, BLUE))
     return labels
 
 
-def _columns(view: View, annotated: bool) -> list[Column]:
-    if not annotated:
+def _columns(view: View) -> list[Column]:
+    if not view.alone:
         return [view.rows_column]
-    missing = view.lead.missing.pseudo_odds if view.lead.missing else None
-    sizes = list(_sizes(view, view.along(view.lead.pseudo_odds), missing))
-    sizes[view.shown.index(view.reference)] = "ref."
-    return [Column("effect" if view.scale.regression else "odds", sizes, INK), view.rows_column]
+    sizes = [view.scale.size(figure) for figure in view.everywhere(view.lead, "pseudo_odds")]
+    sizes[view.order.index(view.reference)] = "ref."
+    return [Column("model", sizes, BLUE), view.rows_column]

@@ -1,57 +1,50 @@
-"""The forest plot of the most important features."""
+"""The forest plot: a dot for the model's figure, and a whisker for the outcomes' interval."""
 
 from collections.abc import Sequence
 
-import numpy as np
-
-from mlflow_pseudo_odds.report.charts.axes import Axis, effect_axis, row_axis
-from mlflow_pseudo_odds.report.charts.panel import (
+from mlflow_pseudo_odds.report.drawing.axis import Axis, effect_axis, response_axis, row_axis
+from mlflow_pseudo_odds.report.drawing.panel import (
     BLUE,
     INK,
-    MUTED,
-    ORANGE,
-    PURPLE,
+    SKY,
     Column,
     Mark,
     Panel,
     level_line,
     paths,
+    whiskers,
 )
-from mlflow_pseudo_odds.report.charts.response import response_axis
-from mlflow_pseudo_odds.report.headlines import Headline, headings
+from mlflow_pseudo_odds.report.headlines import OUTCOMES, THE_MODEL, Headline
+from mlflow_pseudo_odds.report.text import capitalised
 from mlflow_pseudo_odds.results.result import Result
 
 
 def forest_axis(result: Result, rows: Sequence[Headline]) -> Axis:
-    figures = [figure for row in rows for figure in (*(row.span or ()), row.missing)]
-    known = [figure for figure in figures if figure is not None] or [result.scale.figure(0)]
-    if result.summary.provenance.labels_only:
-        return response_axis(known, regression=False)
-    return effect_axis(known, result.scale)
-
-
-def span_color(span: tuple[float, float]) -> str:
-    return BLUE if span[1] >= span[0] else ORANGE
+    scale = result.scale
+    dots = [dot for row in rows for dot in row.dots]
+    if not scale.has_figures:
+        return response_axis(dots, scale, capitalised(scale.figure_noun))
+    checked = [row for row in rows if row.interval]
+    estimates = [row.output.outcomes_estimate for row in checked]
+    return effect_axis([*dots, *estimates], scale, [row.interval for row in checked])
 
 
 def overview_panel(result: Result, rows: Sequence[Headline]) -> Panel:
-    provenance = result.summary.provenance
-    names, titles = row_axis([row.feature for row in rows]), headings(result)
-    marks = [] if provenance.labels_only else [level_line(names, result.scale.figure(0))]
-    for color, name in ((BLUE, "higher"), (ORANGE, "lower")):
-        spans = [(i, *r.span) for i, r in enumerate(rows) if r.span and span_color(r.span) == color]
-        if spans:
-            table = np.array(spans)
-            marks.append(Mark("line", paths(table[:, :1], table[:, 1:]), color, 2))
-            name = "" if provenance.labels_only else name
-            marks.append(Mark("dot", paths(table[:, 0], table[:, 2]), color, 9, name=name))
-    if missing := [(i, row.missing) for i, row in enumerate(rows) if row.missing is not None]:
-        name = "missing" if provenance.labels_only else "missing, against the reference"
-        marks.append(Mark("diamond", paths(*np.array(missing).T), PURPLE, 6, name=name))
+    names, axis = row_axis([row.feature for row in rows], "Feature"), forest_axis(result, rows)
+    marks = [level_line(names, result.scale.figure(0))] if result.scale.has_figures else []
+    dots = [(i, dot) for i, row in enumerate(rows) for dot in row.dots]
+    places = paths([i for i, _ in dots], [dot for _, dot in dots])
+    marks.append(Mark("dot", places, SKY, 11, name=THE_MODEL))
+    if checked := [i for i, row in enumerate(rows) if row.interval]:
+        estimates = paths(checked, [rows[i].output.outcomes_estimate for i in checked])
+        marks.append(whiskers(checked, [rows[i].interval for i in checked], axis, OUTCOMES))
+        marks.append(Mark("square", estimates, INK, 5, name=OUTCOMES))
     columns = [
-        Column(titles.figure.lower(), [row.figure for row in rows], INK),
-        Column(titles.values.lower(), [row.values for row in rows], MUTED, "start"),
+        Column("class", [row.class_text for row in rows if result.summary.provenance.classes[1:]]),
+        Column("comparing", [row.values_within(10) for row in rows]),
+        Column("model", [row.figure for row in rows], BLUE),
+        Column("outcomes", [row.outcomes for row in rows], INK),
+        Column("support", [row.output.support or "" for row in rows]),
     ]
-    if provenance.task == "multiclass":
-        columns.append(Column("class", [row.class_text for row in rows], MUTED, "start"))
-    return Panel("", names, forest_axis(result, rows), marks, columns=columns).turned()
+    filled = [column for column in columns if any(column.texts)]
+    return Panel(axis.title, names, axis, marks, columns=filled).turned()

@@ -5,44 +5,32 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mlflow_pseudo_odds.describe.voice import Voice
-from mlflow_pseudo_odds.report.charts.axes import Array, Axis, Tick, effect_axis, row_axis
-from mlflow_pseudo_odds.report.charts.panel import (
+from mlflow_pseudo_odds.arrays import Floats, Mask
+from mlflow_pseudo_odds.report.charts.ruler import Ruler
+from mlflow_pseudo_odds.report.drawing.axis import Axis, effect_axis, response_axis, row_axis
+from mlflow_pseudo_odds.report.drawing.panel import (
     GREY,
     INK,
     SERIES,
+    WHITE,
     Label,
     Mark,
     Panel,
     boxes,
+    lanes,
     paths,
 )
-from mlflow_pseudo_odds.report.charts.response import response_axis, response_name
-from mlflow_pseudo_odds.report.charts.view import continuous_axis, lanes, value_texts
+from mlflow_pseudo_odds.report.headlines import explained
 from mlflow_pseudo_odds.report.text import capitalised
-from mlflow_pseudo_odds.results.curve import Kind
+from mlflow_pseudo_odds.results.curve import Curve
 from mlflow_pseudo_odds.results.record import Value
-from mlflow_pseudo_odds.results.result import Result, positions
+from mlflow_pseudo_odds.results.result import Result
 from mlflow_pseudo_odds.results.summary import Pair
 
 _MOST_LINES = 5
+_FEW_ROWS = "hardly any rows"
 _FALLING_TO_RISING = ("#b85c0a", "#eb9f4f", "#fad9b0", "#eceae6", "#b9d6ea", "#5fa2cf", "#0b5e96")
 _LOW_TO_HIGH = ("#e6eef2", "#c2d9e3", "#97bfd1", "#69a1bd", "#4180a3", "#255e82", "#133d5a")
-
-
-@dataclass(frozen=True)
-class _Side:
-    feature: str
-    kind: Kind
-    grid: list[Value]
-
-    @property
-    def texts(self) -> list[str]:
-        return value_texts(self.grid, self.kind)
-
-    @property
-    def discrete(self) -> bool:
-        return self.kind == "categorical" or len(self.grid) <= 2
 
 
 @dataclass(frozen=True)
@@ -50,10 +38,10 @@ class _Table:
     """A row of `values` for each value of `down`."""
 
     title: str
-    down: _Side
-    across: _Side
-    values: Array
-    supported: np.ndarray
+    down: Ruler
+    across: Ruler
+    values: Floats
+    supported: Mask
     text: Callable[[float], str]
 
     def tips(self, cells: np.ndarray) -> list[str]:
@@ -62,82 +50,72 @@ class _Table:
 
 
 def pair_panels(result: Result, pair: Pair) -> list[Panel]:
-    """The odds, then the two-way PDP."""
-    provenance, scale = result.summary.provenance, result.scale
-    voice = Voice.of(provenance, pair.target_class)
-    supported = np.array(pair.supported) | (not np.any(pair.supported))
-    used = np.flatnonzero(supported.any(axis=1)), np.flatnonzero(supported.any(axis=0))
-    down, across = (
-        _Side(feature, result.curves[feature].kind, [grid[i] for i in indices])
-        for feature, grid, indices in zip(pair.features, pair.grids, used, strict=True)
-    )
-    odds, pdp, supported = (
-        np.array(t)[np.ix_(*used)] for t in (pair.pseudo_odds, pair.pdp, supported)
-    )
-    if _rank(across) < _rank(down):
-        down, across, odds, pdp, supported = across, down, odds.T, pdp.T, supported.T
-    what = "Effect" if scale.regression else f"Odds of {voice.event}"
-    response = f"Average {response_name(provenance, voice.event)}"
-    effects = _Table(f"{what}, against both references", down, across, odds, supported, voice.size)
-    means = _Table(capitalised(response), down, across, pdp, supported, voice.response)
-    if len(down.grid) <= _MOST_LINES:
+    """The odds, then the two-way PDP, at every value that was tried: the story may cite any."""
+    scale, about = result.scale, explained(result, pair.target_class)
+    rulers = [
+        _ruler(result.curves[f], grid) for f, grid in zip(pair.features, pair.grids, strict=True)
+    ]
+    tables = [np.array(table) for table in (pair.pseudo_odds, pair.pdp, pair.supported)]
+    if _rank(rulers[1]) < _rank(rulers[0]):
+        rulers.reverse()
+        tables = [table.T for table in tables]
+    (down, across), (odds, pdp, supported) = rulers, tables
+    supported |= not supported.any()
+    title = f"{capitalised(scale.quantity(about))}, against both references"
+    effects = _Table(title, down, across, odds, supported, scale.size)
+    title = f"Average {scale.response_noun(about)}"
+    means = _Table(title, down, across, pdp, supported, scale.response)
+    if len(down.values) <= _MOST_LINES:
         return [
-            _lines(effects, effect_axis(odds[supported], scale)),
-            _lines(means, response_axis(pdp[supported], scale.regression)),
+            _lines(effects, effect_axis(odds, scale)),
+            _lines(means, response_axis(pdp, scale, capitalised(scale.response_noun(about)))),
         ]
-    reach = max(np.abs(scale.effect(odds[supported])).max(), scale.threshold(1.1))
+    heat = scale.effect(odds)
+    reach = max(np.abs(heat[supported]).max(), scale.threshold(1.1))
     steps = np.linspace(-reach, reach, len(_FALLING_TO_RISING))
     levels = np.linspace(pdp[supported].min(), pdp[supported].max(), len(_LOW_TO_HIGH))
-    first = _heat_map(effects, scale.effect(odds), steps, scale.figure(steps), _FALLING_TO_RISING)
-    cells = _cell_texts(effects, dark=np.abs(scale.effect(odds)) > reach * 5 / 6)
+    first = _heat_map(effects, heat, steps, scale.figure(steps), _FALLING_TO_RISING)
     return [
-        replace(first, cells=cells),
+        replace(first, cells=_cell_texts(effects, dark=np.abs(heat) > reach * 5 / 6)),
         _heat_map(means, pdp, levels, levels.tolist(), _LOW_TO_HIGH),
     ]
 
 
-def _cell_texts(table: _Table, dark: np.ndarray) -> list[Label]:
-    """The figures themselves where they fit, since an interaction is often finer than a colour."""
-    cells = [
-        Label(j, i, table.text(table.values[i, j]), "#fff" if dark[i, j] else INK)
-        for i, j in np.argwhere(table.supported)
-    ]
-    letters = max(len(cell.text) for cell in cells) * len(table.across.grid)
-    return cells if letters <= (35 if table.down.discrete else 45) else []
+def _ruler(curve: Curve, grid: list[Value | None]) -> Ruler:
+    special = [each.value for each in curve.outputs[0].special]
+    ordinary = [value for value in grid if value is not None and value not in special]
+    return Ruler(curve, ordinary, grid[len(ordinary) :])
 
 
-def _rank(side: _Side) -> tuple[bool, bool, int]:
+def _rank(side: Ruler) -> tuple[bool, bool, int]:
     """The lesser side gets the lines, or the heat map's rows, where long names fit."""
-    few = len(side.grid) <= _MOST_LINES
-    return not few, not side.discrete, len(side.grid) if few else -len(side.grid)
+    few = len(side.values) <= _MOST_LINES
+    return not few, not side.in_rows, len(side.values) if few else -len(side.values)
 
 
 def _lines(table: _Table, y: Axis) -> Panel:
-    across = table.across
-    if across.discrete:
-        axis, x = row_axis(across.texts, across.feature), np.arange(len(across.grid), dtype=float)
-    else:
-        axis = continuous_axis(across.feature, across.kind, across.grid)
-        x = positions(across.kind, across.grid)
-    marks = []
-    for row, (text, lane) in enumerate(
-        zip(table.down.texts, lanes(len(table.values)), strict=True)
-    ):
-        kept, color = table.supported[row], SERIES[row]
-        points = paths(x + lane * across.discrete, table.values[row])
-        if not across.discrete:
-            segments = np.stack([points[0, :-1], points[0, 1:]], axis=1)[kept[:-1] & kept[1:]]
-            marks.append(Mark("line", segments, color, 2))
+    """Faint where hardly any rows lie."""
+    across, down = table.across, table.down
+    behind, marks = across.divider(y), []
+    for row, (style, lane) in enumerate(zip(SERIES, lanes(len(down.values)), strict=False)):
+        kept, name = table.supported[row], f"{down.feature} {down.names[row]}"
+        points = paths(across.x + lane * across.in_rows, table.values[row])
+        if not across.in_rows:
+            line, solid = points[:, : across.ordinary], kept[: across.ordinary]
+            segments = np.stack([line[0, :-1], line[0, 1:]], axis=1)[solid[:-1] & solid[1:]]
+            behind.append(Mark("line", line, style.color, 1, 0.35))
+            marks.append(Mark("line", segments, style.color, 2, name=name))
         tips = table.tips(np.array([(row, column) for column in np.flatnonzero(kept)]))
-        size = 7 if across.discrete else 5
-        name = f"{table.down.feature} {text}"
-        marks.append(Mark("dot", points[:, kept], color, size, tips=tips, name=name))
-    panel = Panel(table.title, axis, y, marks)
-    return panel.turned() if across.discrete else panel
+        size = 7 if across.in_rows else 6
+        behind.append(Mark(style.marker, points[:, ~kept], style.color, size, 0.25))
+        marks.append(Mark(style.marker, points[:, kept], style.color, size, 1, tips, name))
+    title = table.title + ("" if table.supported.all() else f" (faint: {_FEW_ROWS})")
+    panel = Panel(title, across.axis, y, behind + marks, lanes=len(down.values))
+    return panel.turned() if across.in_rows else panel
 
 
 def _heat_map(
-    table: _Table, heat: Array, steps: Array, figures: list[float], colors: tuple[str, ...]
+    table: _Table, heat: Floats, steps: Floats, figures: list[float], colors: tuple[str, ...]
 ) -> Panel:
     """Each cell takes the colour of the nearest of `steps`, which the key shows as `figures`."""
     nearest = np.abs(heat[..., None] - steps).argmin(axis=-1)
@@ -148,11 +126,18 @@ def _heat_map(
         points = boxes(columns - 0.48, columns + 0.48, rows - 0.47, rows + 0.47)
         name = table.text(figures[step])
         marks.append(Mark("area", points, colors[step], tips=table.tips(cells), name=name))
-    if (masked := np.argwhere(~table.supported)).size:
-        marks.append(Mark("dot", paths(*masked.T[::-1]), GREY, 2.5, name="too few rows"))
-    ticks = [Tick(column, text) for column, text in enumerate(table.across.texts)]
-    x = Axis(-0.5, len(ticks) - 0.5, ticks, title=table.across.feature)
-    y = row_axis(table.down.texts, table.down.feature)
-    if not table.down.discrete:  # numbers grow upward
-        y = Axis(y.end, y.start, y.ticks, title=y.title, rows=True)
-    return Panel(table.title, x, y, marks)
+    masked = np.argwhere(~table.supported)
+    marks.append(Mark("dot", paths(*masked.T[::-1]), GREY, 2.5, name=_FEW_ROWS))
+    x, y = (row_axis(side.names, side.feature) for side in (table.across, table.down))
+    upward = y if table.down.in_rows else replace(y, start=y.end, end=y.start)
+    return Panel(table.title, replace(x, start=x.end, end=x.start), upward, marks)
+
+
+def _cell_texts(table: _Table, dark: Mask) -> list[Label]:
+    """The figures themselves where they fit, since an interaction is often finer than a colour."""
+    cells = [
+        Label(j, i, table.text(table.values[i, j]), WHITE if dark[i, j] else INK)
+        for i, j in np.argwhere(table.supported)
+    ]
+    letters = max(len(cell.text) for cell in cells) * len(table.across.values)
+    return cells if letters <= (35 if table.down.in_rows else 45) else []

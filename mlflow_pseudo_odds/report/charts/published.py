@@ -1,70 +1,60 @@
 """The three charts of Markwell and Amunategui's article, on its own linear axes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from mlflow_pseudo_odds.report.charts import axes
-from mlflow_pseudo_odds.report.charts.axes import Array, Axis
-from mlflow_pseudo_odds.report.charts.panel import INK, Mark, Panel, boxes, level_line, paths
-from mlflow_pseudo_odds.report.charts.slopes import deviation_lines, raw_dots, rectangle_mark
-from mlflow_pseudo_odds.report.charts.view import View
+from mlflow_pseudo_odds.arrays import Floats
+from mlflow_pseudo_odds.report.charts import slopes
+from mlflow_pseudo_odds.report.charts.view import Series, View
+from mlflow_pseudo_odds.report.drawing import axis
+from mlflow_pseudo_odds.report.drawing.panel import Mark, Panel, boxes, heights, level_line, paths
+from mlflow_pseudo_odds.results.curve import Published
 
 _DRAWABLE = 1e300
-_TITLES = {
-    "slopes": "Pseudo odds ratio per unit",
-    "rectangles": "Odds ratio rectangles",
-    "odds": "Pseudo odds",
-}
+
+Marks = Callable[[Series, Published, axis.Axis], list[Mark]]
 
 
-def published_panel(view: View, kind: str) -> Panel:
-    """`kind` is "slopes", "rectangles" or "odds"."""
-    neutral = view.scale.figure(0)
-    marks = []
-    for output, color, name in view.series:
-        block = output.published
-        if block is None:
-            continue
-        if kind == "odds":
-            line = _finite([point.x for point in block.odds], [point.y for point in block.odds])
-            marks += [Mark("line", paths(*line), color, 2, name=name)]
-            marks += [Mark("dot", paths(*line), color, 5)]
-            continue
-        if kind == "slopes":
-            raw = _finite(block.values, block.odds_ratio)
-            marks.append(raw_dots(*raw, *(() if view.alone else (color, ""))))
-        if kind == "slopes" and view.alone and block.deviation is not None:
-            limits = [neutral - block.deviation, neutral + block.deviation]
-            marks.append(deviation_lines(np.array(block.values), limits))
-        for box in block.rectangles if kind == "rectangles" else ():
-            if box.height is not None and abs(box.height) < _DRAWABLE:
-                direction = "rising" if box.height > neutral else "falling"
-                points = boxes(box.left, box.right, neutral, box.height)
-                marks.append(rectangle_mark(points, direction))
-        smoothed = paths(*_finite(block.values, block.smoothed))
-        tint = INK if view.alone else color
-        marks.append(Mark("line", smoothed, tint, 1.8, name=name or "smoothed"))
-    heights = np.concatenate([[neutral], *(mark.points[..., 1].ravel() for mark in marks)])
-    x = _feature_axis(view)
-    y = axes.value_axis(heights, axes.plain_text)
-    return Panel(f"{_TITLES[kind]}, as published", x, y, [level_line(x, neutral), *marks])
-
-
-def _finite(x: Sequence[float], y: Sequence[float | None]) -> tuple[Array, Array]:
-    heights = np.array(y, dtype=float)
-    kept = np.abs(heights) < _DRAWABLE
-    return np.array(x)[kept], heights[kept]
-
-
-def _feature_axis(view: View) -> Axis:
+def published_panel(view: View, name: str, marks_of: Marks) -> Panel:
     assert view.lead.published
-    values = np.array(view.lead.published.values)
-    dates = view.curve.kind == "datetime"
-    ticks = (
-        axes.date_ticks(values, view.curve.reference)
-        if dates
-        else axes.number_ticks(values, axes.LINEAR)
-    )
-    margin = 0.03 * np.ptp(values)
-    return Axis(values[0] - margin, values[-1] + margin, ticks, title=view.curve.feature)
+    values, curve = np.array(view.lead.published.values), view.curve
+    if curve.kind == "datetime":
+        x = axis.date_axis(values, curve.feature, str(curve.reference))
+    else:
+        x = axis.number_axis(values, curve.feature, axis.LINEAR)
+    marks = [level_line(x, 1)]
+    for series in view.series:
+        marks += marks_of(series, series.output.published, x) if series.output.published else []
+    y = axis.value_axis(heights(marks), axis.plain_text, name)
+    return Panel(f"{name}, as published", x, y, marks)
+
+
+def slope_marks(series: Series, block: Published, x: axis.Axis) -> list[Mark]:
+    marks = [slopes.raw_dots(series, _finite(block.values, block.odds_ratio))]
+    if not series.name and block.deviation is not None:
+        marks.append(slopes.deviation_lines(x, [1 - block.deviation, 1 + block.deviation]))
+    return [*marks, slopes.smoothed_line(series, _finite(block.values, block.smoothed))]
+
+
+def rectangle_marks(series: Series, block: Published, _: axis.Axis) -> list[Mark]:
+    marks = [
+        slopes.rectangle_mark(
+            boxes(box.left, box.right, 1, box.height), "rising" if box.height > 1 else "falling"
+        )
+        for box in block.rectangles
+        if box.height is not None and abs(box.height) < _DRAWABLE
+    ]
+    return [*marks, slopes.smoothed_line(series, _finite(block.values, block.smoothed))]
+
+
+def odds_marks(series: Series, block: Published, _: axis.Axis) -> list[Mark]:
+    line = _finite([point.x for point in block.odds], [point.y for point in block.odds])
+    color, marker, dashes = series.style
+    name = series.name or "pseudo odds"
+    return [Mark("line", line, color, 2, name=name, dashes=dashes), Mark(marker, line, color, 5)]
+
+
+def _finite(x: Sequence[float], y: Sequence[float | None]) -> Floats:
+    points = paths(x, np.array(y, dtype=float))
+    return points[:, np.abs(points[0, :, 1]) < _DRAWABLE]

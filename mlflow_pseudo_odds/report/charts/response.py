@@ -1,129 +1,115 @@
 """Charts on the scale of the prediction: PDP, ICE, and observed against predicted."""
 
-from dataclasses import replace
-from typing import Any
-
 import numpy as np
 
-from mlflow_pseudo_odds.report.charts.axes import Axis, plain_text, signed_text, value_axis
-from mlflow_pseudo_odds.report.charts.panel import (
+from mlflow_pseudo_odds.arrays import Floats
+from mlflow_pseudo_odds.report.charts.view import Series, View
+from mlflow_pseudo_odds.report.drawing.axis import response_axis
+from mlflow_pseudo_odds.report.drawing.panel import (
     GREY,
     INK,
-    MUTED,
     Mark,
     Panel,
+    boxes,
+    heights,
     level_line,
     paths,
+    whiskers,
 )
-from mlflow_pseudo_odds.report.charts.view import View, lanes
 from mlflow_pseudo_odds.report.text import capitalised
-from mlflow_pseudo_odds.results.curve import Output
-from mlflow_pseudo_odds.results.summary import Provenance
-from mlflow_pseudo_odds.wording import count, value_text
+from mlflow_pseudo_odds.results.curve import Observed
+from mlflow_pseudo_odds.wording import count
 
 
-def response_name(provenance: Provenance, event: str) -> str:
-    if provenance.task == "regression":
-        return f"predicted {provenance.target}" if provenance.target else "prediction"
-    return f"share predicted as {event}" if provenance.labels_only else f"probability of {event}"
-
-
-def response_axis(values: Any, regression: bool, centered: bool = False, floor: float = 0) -> Axis:
-    """Probabilities in percent, and their changes in percentage points."""
-    text = signed_text if centered else plain_text
-    if regression:
-        return value_axis(values, text, floor=floor)
-    unit = "" if centered else "%"
-    axis = value_axis(values, lambda p: text(100 * p) + unit, 0.2 * np.abs(values).max(), floor)
-    return replace(axis, ticks=[t for t in axis.ticks if centered or 0 <= t.value <= 1])
-
-
-def pdp_panel(view: View, centered: bool = True, band: bool = True, ice: int | None = 0) -> Panel:
-    """The PDP, over its band and the first `ice` lines (None for all) of each class."""
+def pdp_panel(view: View, centered: bool, ice: int | None) -> Panel:
+    """The PDP over its first `ice` lines (None for all), or without any, over its band."""
+    scale = view.scale
     behind, marks = [], []
-    for (output, color, name), lane in zip(view.series, lanes(len(view.outputs)), strict=True):
-        origin = output.pdp[view.reference] if centered else 0.0
-        pdp = view.along(output.pdp) - origin
+    for series in view.series:
+        output = series.output
+        means = view.everywhere(output, "pdp")
+        pdp = means - centered * output.pdp[view.reference]
         if output.ice[:ice]:
-            behind.append(_ice_lines(view, output, centered, ice, color, lane))
-        if band:
+            lines = np.array(output.ice[:ice])
+            lines -= centered * lines[:, [view.reference]]
+            behind.append(row_lines(view, series, _row_paths(view, series, view.along(lines))))
+        else:
             spread = view.along(output.pdp_centered_std if centered else output.pdp_std)
-            key = "±1 std. dev." if view.alone else ""
-            behind.append(view.band(pdp - spread, pdp + spread, color, key, lane))
+            behind.append(_band(view, series, pdp[: len(spread)], spread))
         if baseline := output.baseline:
-            start = baseline.pdp[view.reference] if centered else 0.0
-            missing = baseline.missing.pdp - start if baseline.missing else None
-            tint = MUTED if view.alone else color
-            marks += view.baseline_trace(view.along(baseline.pdp) - start, missing, tint, lane)
-        means = view.along(output.pdp).tolist() + ([output.missing.pdp] if output.missing else [])
-        tips = view.tips([view.voice.response(mean) for mean in means])
-        missing = output.missing.pdp - origin if output.missing else None
-        marks += view.trace(pdp, missing, color, name or "average (PDP)", tips, lane)
+            before = view.everywhere(baseline, "pdp") - centered * baseline.pdp[view.reference]
+            marks += view.baseline_trace(before, series)
+        tips = view.tips(means, scale.response)
+        marks += view.trace(pdp, series.style, series.name or "average (PDP)", series.lane, tips)
     marks = behind + marks
-    y = _axis_over(view, marks, centered)
-    if centered:
-        marks.insert(0, level_line(view.axis, 0))
-    return view.panel(_pdp_title(view, centered), y, marks)
-
-
-def _pdp_title(view: View, centered: bool) -> str:
-    name = response_name(view.provenance, view.event)
+    name = scale.response_noun(view.explained)
     if not centered:
-        return capitalised(name)
-    points = "" if view.scale.regression else ", in points"
-    return f"Change in {name}{points}"
+        y = response_axis(heights(marks), scale, capitalised(name))
+        return view.panel(capitalised(name), y, marks)
+    # So that a feature that does nothing looks flat.
+    at_reference = view.lead.pdp[view.reference]
+    reach = 0.1 * scale.unit * float(scale.variance(at_reference))
+    change = "Change, in points" if scale.has_classes else "Change"
+    y = response_axis(np.append(heights(marks), [-reach, reach]), scale, change, centered=True)
+    title = change.replace("Change", f"Change in {name}")
+    return view.panel(title, y, [level_line(view.ruler.axis, 0), *marks])
 
 
-def _ice_lines(
-    view: View, output: Output, centered: bool, most: int | None, color: str, lane: float
-) -> Mark:
-    lines = np.array(output.ice[:most])
-    if centered:
-        lines = lines - lines[:, [view.reference]]
-    x = view.x + lane if view.in_rows else view.x
-    return row_lines(x, view.along(lines), GREY if view.alone else color, view.alone)
+def _row_paths(view: View, series: Series, lines: Floats) -> Floats:
+    return (
+        paths(view.x(series.lane)[: lines.shape[1]], lines) if view.in_rows else view.lines(lines)
+    )
 
 
-def row_lines(x: np.ndarray, lines: np.ndarray, color: str, named: bool) -> Mark:
+def row_lines(view: View, series: Series, points: Floats) -> Mark:
     """A faint line for each row: the more there are, the fainter."""
-    opacity = float(np.clip(2.2 / np.sqrt(len(lines)), 0.04, 0.5))
-    name = f"{count(len(lines), 'row')} (ICE)" if named else ""
-    if len(x) == 1:
-        return Mark("dot", paths(x, lines[:, 0]), color, 3, opacity, name=name)
-    return Mark("line", paths(x, lines), color, 0.7, opacity, name=name)
+    color = GREY if view.alone else series.style.color
+    opacity = float(np.clip(2.2 / np.sqrt(len(points)), 0.04, 0.5))
+    name = f"{count(len(points), 'row')} (ICE)" if view.alone else ""
+    if points.shape[1] == 1:
+        return Mark("dot", points.swapaxes(0, 1), color, 3, opacity, name=name)
+    return Mark("line", points, color, 0.7, opacity, name=name)
+
+
+def _band(view: View, series: Series, pdp: Floats, spread: Floats) -> Mark:
+    if view.in_rows:
+        x, half = view.x(series.lane)[: len(pdp)], 0.2 if view.alone else 0.07
+        points = boxes(x - half, x + half, pdp - spread, pdp + spread)
+    else:
+        points = np.append(view.lines(pdp - spread), view.lines(pdp + spread)[:, ::-1], axis=1)
+    name = "±1 std. dev." if view.alone else ""
+    return Mark("area", points, series.style.color, opacity=0.16 if name else 0.1, name=name)
+
+
+def observed_bins(view: View, series: Series) -> list[Observed]:
+    """None where the output is not on the target's scale, so that it is never drawn against it."""
+    bins = series.output.observed if view.provenance.predicts_target else []
+    return [each for each in bins if each.value in view.ruler.place]
 
 
 def observed_panel(view: View) -> Panel:
+    scale, ruler = view.scale, view.ruler
+    every = [each for series in view.series for each in observed_bins(view, series)]
+    values = [v for b in every for v in (b.observed, b.predicted, b.low, b.high) if v is not None]
+    y = response_axis(values, scale, "Rate" if scale.has_classes else "Mean")
     marks = []
-    for (output, color, name), lane in zip(view.series, lanes(len(view.outputs)), strict=True):
-        bins = [(x, b) for b in output.observed if (x := view.place(b.value)) is not None]
-        x = np.array([place for place, _ in bins]) + (lane if view.in_rows else 0)
-        predicted = paths(x, [b.predicted for _, b in bins])
+    for series in view.series:
+        bins, (color, marker, dashes) = observed_bins(view, series), series.style
+        x = view.x(series.lane)[[ruler.values.index(each.value) for each in bins]]
         tips = [
-            f"{value_text(b.value, view.curve.kind)}: observed {view.voice.response(b.observed)}, "
-            f"predicted {view.voice.response(b.predicted)}, {count(b.rows, 'row')}"
-            for _, b in bins
+            f"{ruler.text[each.value]}: observed {scale.response(each.observed)}, "
+            f"predicted {scale.response(each.predicted)}, {count(each.rows, 'row')}"
+            for each in bins
         ]
+        predicted, name = paths(x, [each.predicted for each in bins]), series.name or "predicted"
         if not view.in_rows:
-            marks.append(
-                Mark("line", predicted[:, [b.value is not None for _, b in bins]], color, 2)
-            )
-        observed = paths(x, [b.observed for _, b in bins])
-        marks.append(Mark("ring", observed, INK if view.alone else color, 9, 1, tips, "observed"))
-        marks.append(Mark("dot", predicted, color, 6, 1, tips, name or "predicted"))
-    what = view.provenance.target or "target"
-    what = f"Mean {what}" if view.scale.regression else f"Rate of {view.event}"
-    y = _axis_over(view, marks, centered=False)
-    return view.panel(f"{what}, observed and predicted", y, marks, columns=[view.rows_column])
-
-
-def has_observed(view: View) -> bool:
-    return any(view.place(b.value) is not None for b in view.lead.observed)
-
-
-def _axis_over(view: View, marks: list[Mark], centered: bool) -> Axis:
-    values = np.concatenate([mark.points[..., 1].ravel() for mark in marks])
-    if centered:  # so that a feature that does nothing looks flat
-        reach = 0.1 * view.scale.unit if view.scale.regression else 0.1 * max(view.lead.pdp)
-        values = np.append(values, [-reach, reach])
-    return response_axis(values, view.scale.regression, centered, view.floor)
+            on_axis = predicted[:, x <= ruler.values_axis.end]
+            marks.append(Mark("line", on_axis, color, 2, name=name, dashes=dashes))
+        marks.append(Mark(marker, predicted, color, 8.5 if view.in_rows else 7, 1, tips, name))
+        ranged = [each.low is not None for each in bins]
+        intervals = [(each.low, each.high) for each in bins if each.low is not None]
+        name, ink = "observed, 95%" if intervals else "observed", INK if view.alone else color
+        marks.append(whiskers(x[ranged], intervals, y, name, ink))
+        marks.append(Mark("square", paths(x, [b.observed for b in bins]), ink, 5, 1, tips, name))
+    title = f"{y.title} of {view.explained or 'the target'}, observed and predicted"
+    return view.panel(title, y, marks, columns=[view.rows_column])

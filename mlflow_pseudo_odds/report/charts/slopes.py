@@ -6,9 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from mlflow_pseudo_odds.report.charts.axes import Array, effect_axis, plain_text
-from mlflow_pseudo_odds.report.charts.panel import (
+from mlflow_pseudo_odds.arrays import Floats
+from mlflow_pseudo_odds.report.charts.response import row_lines
+from mlflow_pseudo_odds.report.charts.ruler import continuous_axis
+from mlflow_pseudo_odds.report.charts.view import Series, View
+from mlflow_pseudo_odds.report.drawing.axis import Axis, effect_axis, plain_text
+from mlflow_pseudo_odds.report.drawing.panel import (
     BLUE,
+    DASHED,
     GREY,
     INK,
     MUTED,
@@ -17,102 +22,101 @@ from mlflow_pseudo_odds.report.charts.panel import (
     Mark,
     Panel,
     boxes,
+    heights,
     level_line,
     paths,
 )
-from mlflow_pseudo_odds.report.charts.response import row_lines
-from mlflow_pseudo_odds.report.charts.view import View, continuous_axis
 from mlflow_pseudo_odds.results.result import positions
 from mlflow_pseudo_odds.wording import value_text
 
-DIRECTION_COLORS = {"rising": BLUE, "falling": ORANGE, "flat": GREY}
-_SATURATED = 1e-6
+_DIRECTION_COLORS = {"rising": BLUE, "falling": ORANGE, "flat": GREY}
 
 
-def raw_dots(x: Array, y: Array, color: str = MUTED, name: str = "raw") -> Mark:
-    return Mark("dot", paths(x, y), color, 3.5, 0.5, name=name)
+def raw_dots(series: Series, points: Floats) -> Mark:
+    color = series.style.color if series.name else MUTED
+    return Mark("dot", points, color, 3.5, 0.5, name="" if series.name else "raw")
 
 
-def deviation_lines(x: Array, heights: Sequence[float]) -> Mark:
-    lines = paths([x[0], x[-1]], np.array(heights)[:, None])
-    return Mark("dashes", lines, ORANGE, 1.2, name="±1 standard deviation")
+def smoothed_line(series: Series, points: Floats) -> Mark:
+    color = series.style.color if series.name else INK
+    name = series.name or "smoothed"
+    return Mark("line", points, color, 1.8, name=name, dashes=series.style.dashes)
 
 
-def rectangle_mark(points: Array, direction: str, tips: Sequence[str] = ()) -> Mark:
-    return Mark("area", points, DIRECTION_COLORS[direction], 1, 0.35, tips, direction)
+def deviation_lines(x: Axis, levels: Sequence[float]) -> Mark:
+    lines = paths([x.start, x.end], np.array(levels)[:, None])
+    return Mark("line", lines, ORANGE, 1.2, name="±1 standard deviation", dashes=DASHED)
 
 
-def slopes_panel(view: View, rectangles: bool = False, raw: bool = True) -> Panel:
-    """The smoothed slopes, with either their deviation lines or the lead class's rectangles."""
-    series = [(o.slopes, color, name) for o, color, name in view.series if o.slopes]
-    heights = [np.abs(slopes.raw if raw else slopes.smoothed).max() for slopes, _, _ in series]
-    step = _step(view, max(heights + [abs(r.slope) for r in view.lead.rectangles]))
-
-    def per_step(slopes: object) -> Array:
-        return np.array(view.scale.figure(np.array(slopes) * step))
-
-    marks, labels = _rectangles(view, step) if rectangles else ([], [])
-    for slopes, color, name in series:
-        x = positions(view.curve.kind, slopes.values)
-        if raw:
-            dots = raw_dots(x, per_step(slopes.raw), *(() if view.alone else (color, "")))
-            marks.append(dots)
-        if view.alone and not rectangles:
-            deviation = np.std(slopes.smoothed, ddof=1) if len(x) > 1 else 0.0
-            marks.append(deviation_lines(x, per_step([-deviation, deviation]).tolist()))
-        line = paths(x, per_step(slopes.smoothed))
-        marks.append(Mark("line", line, INK if view.alone else color, 1.8, name=name or "smoothed"))
-    if rectangles:  # the rectangles span the grid, and the slopes every value
-        marks = _within_grid(view, marks)
-    return _panel(view, step, marks, labels)
+def rectangle_mark(points: Floats, direction: str, tips: Sequence[str] = ()) -> Mark:
+    return Mark("area", points, _DIRECTION_COLORS[direction], 1, 0.35, tips, direction)
 
 
-def _rectangles(view: View, step: float) -> tuple[list[Mark], list[Label]]:
-    marks, labels, kind = [], [], view.curve.kind
+def slopes_panel(view: View) -> Panel:
+    """Raw and smoothed, at every value of the column."""
+    every = [(series, series.output.slopes) for series in view.series if series.output.slopes]
+    step = _step(view, max(np.abs(slopes.raw).max() for _, slopes in every))
+    values = every[0][1].values
+    x = continuous_axis(view.curve, values if len(values) > 1 else view.curve.grid)
+    marks = []
+    for series, slopes in every:
+        at = positions(view.curve.kind, slopes.values)
+        marks.append(raw_dots(series, paths(at, view.scale.figure(np.multiply(slopes.raw, step)))))
+        smoothed = np.multiply(slopes.smoothed, step)
+        if view.alone:
+            deviation = np.std(smoothed, ddof=1) if len(at) > 1 else 0.0
+            marks.append(deviation_lines(x, view.scale.figure([-deviation, deviation])))
+        marks.append(smoothed_line(series, paths(at, view.scale.figure(smoothed))))
+    return _panel(view, x, step, marks)
+
+
+def rectangles_panel(view: View) -> Panel:
+    """The lead class's stretches, under its smoothed slopes."""
+    scale, kind, slopes = view.scale, view.curve.kind, view.lead.slopes
+    assert slopes is not None
+    # A step's slope depends only on how far it was narrowed down, so it must not set the axis.
+    gentle = [box.slope for box in view.lead.rectangles if not box.is_step]
+    steepest = np.abs([*slopes.smoothed, *gentle]).max()
+    step, x = _step(view, steepest), continuous_axis(view.curve, view.curve.grid)
+    marks, labels = [], []
     for box in view.lead.rectangles:
-        left, right = positions(kind, [box.left, box.right])
-        top, size = view.scale.figure(box.slope * step), view.voice.size(box.total_odds_ratio)
-        ends = [value_text(end, kind, [box.left, box.right]) for end in (box.left, box.right)]
-        tip = f"{ends[0]} to {ends[1]}: {size}, {box.direction}{' fast' * box.fast}"
-        points = boxes(left, right, view.scale.figure(0), top)
-        marks.append(rectangle_mark(points, box.direction, [tip]))
+        ends = [box.left, box.right]
+        left, right = positions(kind, ends)
+        top = scale.figure(np.clip(box.slope, -1.5 * steepest, 1.5 * steepest) * step)
+        size = scale.size(box.total_odds_ratio)
+        tip = f"{' to '.join(value_text(end, kind, ends) for end in ends)}: {size}, {box.direction}"
+        middle = x.fraction([left, right]).mean()
+        left, right = x.at(middle + np.array([-1, 1]) * max(middle - x.fraction(left), 0.004))
+        marks.append(rectangle_mark(boxes(left, right, scale.figure(0), top), box.direction, [tip]))
         if box.direction != "flat":
-            middle = view.values_axis.at(view.values_axis.fraction([left, right]).mean())
-            labels.append(Label(middle, top, f"{size} in all", under=box.slope < 0))
-    return marks, labels
+            text = f"{size} in {'one step' if box.is_step else 'all'}"
+            labels.append(Label(x.at(middle), top, text, under=box.slope < 0))
+    at = positions(kind, slopes.values)
+    line = paths(at, scale.figure(np.multiply(slopes.smoothed, step)))
+    marks.append(smoothed_line(view.series[0], line[:, (at >= x.start) & (at <= x.end)]))
+    panel = _panel(view, x, step, marks)
+    return replace(panel, y=replace(panel.y, start=panel.y.at(-0.06)), labels=labels)
 
 
-def _within_grid(view: View, marks: list[Mark]) -> list[Mark]:
-    low, high = positions(view.curve.kind, [view.curve.grid[0], view.curve.grid[-1]])
-    inside = [(mark.points[0, :, 0] >= low) & (mark.points[0, :, 0] <= high) for mark in marks]
-    return [replace(m, points=m.points[:, keep]) for m, keep in zip(marks, inside, strict=True)]
-
-
-def derivative_panel(view: View, most: int | None = None) -> Panel:
+def derivative_panel(view: View, most: int | None) -> Panel:
     """Goldstein's derivative ICE. Lines that coincide mean that the feature does not interact."""
     x = positions(view.curve.kind, view.curve.grid)
-    slopes = [np.diff(_log_odds(view, output.ice[:most])) / np.diff(x) for output in view.outputs]
+    ice = [np.array(series.output.ice[:most]) for series in view.series]
+    slopes = [
+        np.diff(view.scale.link(lines, *filter(None, [view.provenance.clip]))) / np.diff(x)
+        for lines in ice
+    ]
     step = _step(view, max(np.abs(each).max() for each in slopes))
     stairs = np.repeat(x, 2)[1:-1]
     behind, marks = [], []
-    for each, (_, color, name) in zip(slopes, view.series, strict=True):
+    for each, series in zip(slopes, view.series, strict=True):
         each = np.repeat(each * step, 2, axis=1)
-        lines = np.array(view.scale.figure(each))
-        behind.append(row_lines(stairs, lines, GREY if view.alone else color, view.alone))
+        behind.append(row_lines(view, series, paths(stairs, view.scale.figure(each))))
         mean = paths(stairs, view.scale.figure(each.mean(axis=0)))
-        marks.append(Mark("line", mean, color, 2, name=name or "average"))
-    panel = _panel(view, step, behind + marks, [])
+        color, _, dashes = series.style
+        marks.append(Mark("line", mean, color, 2, name=series.name or "average", dashes=dashes))
+    panel = _panel(view, continuous_axis(view.curve, view.curve.grid), step, behind + marks)
     return replace(panel, title=f"{panel.title}, row by row")
-
-
-def _log_odds(view: View, ice: list[list[float]]) -> Array:
-    lines = np.array(ice)
-    if view.scale.regression:
-        return lines
-    if clip := view.provenance.clip:
-        lines = np.clip(lines, clip, 1 - clip)
-    lines = np.where(lines <= 0, _SATURATED, np.where(lines >= 1, 1 - _SATURATED, lines))
-    return np.log(lines) - np.log1p(-lines)
 
 
 def _step(view: View, steepest: float) -> float:
@@ -123,14 +127,10 @@ def _step(view: View, steepest: float) -> float:
     return max(step, 1.0) if np.all(grid == np.round(grid)) else step
 
 
-def _panel(view: View, step: float, marks: list[Mark], labels: list[Label]) -> Panel:
-    every = np.concatenate([mark.points.reshape(-1, 2) for mark in marks])
-    x = view.values_axis
-    if every[:, 0].min() < x.start or every[:, 0].max() > x.end:
-        values = view.lead.slopes.values if view.lead.slopes else view.curve.grid
-        x = continuous_axis(view.curve.feature, view.curve.kind, values)
-    y = effect_axis(every[:, 1], view.scale, floor=0.06 if labels else 0, least=1.02)
-    unit = "day" if view.curve.kind == "datetime" else "unit"
+def _panel(view: View, x: Axis, step: float, marks: list[Mark]) -> Panel:
+    y = effect_axis(heights(marks), view.scale, least=1.02)
+    unit = view.curve.unit or "unit"
     per = unit if step == 1 else f"{plain_text(step)} {unit}s"
-    what = "Effect" if view.scale.regression else f"Odds ratio of {view.event}"
-    return Panel(f"{what} per {per}", x, y, [level_line(x, view.scale.figure(0)), *marks], labels)
+    y = replace(y, title=f"{y.title} per {per}")
+    title = f"{y.title}, for {view.explained}" if view.provenance.classes else y.title
+    return Panel(title, x, y, [level_line(x, view.scale.figure(0)), *marks])

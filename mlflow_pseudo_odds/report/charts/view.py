@@ -1,53 +1,51 @@
-"""One feature as its charts see it: where its values lie, and what every panel of it shares."""
+"""One feature as its charts see it, and what every panel of it shares."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mlflow_pseudo_odds.describe.voice import Voice
-from mlflow_pseudo_odds.report.charts import axes
-from mlflow_pseudo_odds.report.charts.axes import Array, Axis, Tick
-from mlflow_pseudo_odds.report.charts.panel import (
-    BLUE,
+from mlflow_pseudo_odds.arrays import Floats
+from mlflow_pseudo_odds.report.charts.ruler import Ruler
+from mlflow_pseudo_odds.report.drawing.axis import Axis
+from mlflow_pseudo_odds.report.drawing.panel import (
+    DASHED,
+    MUTED,
     PALE,
     PURPLE,
     SERIES,
+    SKY,
     Column,
     Label,
     Mark,
     Panel,
-    Shape,
+    Style,
     boxes,
+    lanes,
     paths,
 )
-from mlflow_pseudo_odds.results.curve import Curve, Kind, Output
+from mlflow_pseudo_odds.report.headlines import Headline, explained
+from mlflow_pseudo_odds.results.curve import BaselineCurve, Curve, Output
 from mlflow_pseudo_odds.results.record import Value
-from mlflow_pseudo_odds.results.result import Result, positions
-from mlflow_pseudo_odds.wording import count, value_text
+from mlflow_pseudo_odds.results.result import Result
+from mlflow_pseudo_odds.wording import count
 
 MOST_LEVELS = 60
 _HISTOGRAM_BARS = 40
+_HISTOGRAM_ROOM = 0.17  # of the y axis's length, added beneath it
 
 
-def value_texts(values: Sequence[Value], kind: Kind) -> list[str]:
-    """Each of the sorted values, with the digits that tell it from its neighbours."""
-    return [value_text(v, kind, values[max(i - 1, 0) : i + 2]) for i, v in enumerate(values)]
+class Series(NamedTuple):
+    output: Output
+    style: Style
+    name: str
+    """Its class, where there are several."""
+    lane: float | None
 
 
-def continuous_axis(feature: str, kind: Kind, values: Sequence[Value]) -> Axis:
-    grid = positions(kind, list(values))
-    dates = kind == "datetime"
-    warp = axes.LINEAR if dates else axes.spreading_warp(grid)
-    ticks = axes.date_ticks(grid, values[0]) if dates else axes.number_ticks(grid, warp)
-    start, end = Axis(grid[0], grid[-1], (), warp).at([-0.03, 1.03])
-    title = feature if warp is axes.LINEAR else f"{feature} (uneven scale)"
-    return Axis(start, end, ticks, warp, title)
-
-
-def prominence(output: Output) -> float:
+def _prominence(output: Output) -> float:
     """Ranks a feature's classes, also where a model gives only labels."""
     return float(np.ptp(output.pdp)) if output.importance is None else output.importance
 
@@ -57,147 +55,107 @@ class View:
         self.curve = curve
         self.provenance = result.summary.provenance
         self.scale = result.scale
-        ranked = sorted(outputs, key=prominence, reverse=True)[: len(SERIES)]
+        ranked = sorted(outputs, key=_prominence, reverse=True)[: len(SERIES)]
         self.lead = ranked[0]
-        self.outputs = [output for output in outputs if any(output is kept for kept in ranked)]
-        self.classes = len(outputs)
-        self.voice = Voice.of(self.provenance, self.lead.target_class)
-        self.reference = curve.grid.index(curve.reference)
-        self.texts = value_texts(curve.grid, curve.kind)
-        # A line between two values would suggest that the model was asked about those between.
-        self.in_rows = curve.kind == "categorical" or len(curve.grid) <= 2
-        self.has_missing = self.lead.missing is not None
-        self.floor = 0.0 if self.in_rows else 0.2
-
-    @property
-    def alone(self) -> bool:
-        return self.classes == 1
-
-    @property
-    def event(self) -> str:
-        if self.alone:
-            return self.voice.event
-        if self.classes == len(self.outputs):
-            return "each class"
-        return f"the {len(self.outputs)} most affected of {self.classes} classes"
-
-    @property
-    def series(self) -> list[tuple[Output, str, str]]:
-        """Each output with its colour and, where there are several, its name."""
-        if self.alone:
-            return [(self.lead, BLUE, "")]
-        return [
-            (output, color, Voice.of(self.provenance, output.target_class).event)
-            for output, color in zip(self.outputs, SERIES, strict=False)
+        self.alone = len(outputs) == 1
+        kept = [output for output in outputs if any(output is each for each in ranked)]
+        self.series = [
+            Series(output, style, explained(result, output.target_class) or "", lane)
+            for output, style, lane in zip(kept, SERIES, lanes(len(kept)), strict=False)
         ]
+        self.explained = explained(result, self.lead.target_class)
+        """What the chart is about: `bad`, `price`, `each class`, or nothing with a name."""
+        if self.alone:
+            self.series = [Series(self.lead, SERIES[0], "", None)]
+        else:
+            some = f"the {len(kept)} most affected of {len(outputs)} classes"
+            self.explained = "each class" if len(kept) == len(outputs) else some
+        self.reference = curve.grid.index(curve.reference)
+        self.order = self._order()
+        """The grid's indices that are drawn, in their order."""
+        aside = [each.value for each in self.lead.special] + [None] * bool(self.lead.missing)
+        self.ruler = Ruler(curve, [curve.grid[i] for i in self.order], aside)
+        self.in_rows = self.ruler.in_rows
+        self.rows = [*(curve.rows[i] for i in self.order), *curve.special_rows]
+        self.rows += [curve.missing_rows] * bool(self.lead.missing)
 
-    @cached_property
-    def shown(self) -> list[int]:
-        """The grid's indices in drawing order."""
+    def _order(self) -> list[int]:
         grid, lead = self.curve.grid, self.lead
         indices = list(range(len(grid)))
         if self.curve.kind != "categorical":
             return indices
-        named = (self.curve.reference, lead.from_value, lead.to_value)
-        indices.sort(key=lambda i: (grid[i] not in named, -self.curve.counts[i]))
+        compared = Headline(self.scale, self.curve, lead).compared
+        cited = (self.curve.reference, lead.odds_min_at, lead.odds_max_at, *compared)
+        indices.sort(key=lambda i: (grid[i] not in cited, -self.curve.counts[i]))
         indices = sorted(indices[:MOST_LEVELS])
         # The alphabet says nothing, but codes and a category's own order do.
         if all(isinstance(level, str) for level in grid) and grid == sorted(grid):
             indices.sort(key=lambda i: -(lead.pseudo_odds or lead.pdp)[i])
         return indices
 
-    @cached_property
-    def x(self) -> Array:
-        if self.in_rows:
-            return np.arange(len(self.shown), dtype=float)
-        return positions(self.curve.kind, self.curve.grid)
-
-    @cached_property
-    def values_axis(self) -> Axis:
-        """A continuous axis without the place for missing."""
-        return continuous_axis(self.curve.feature, self.curve.kind, self.curve.grid)
-
-    @cached_property
-    def missing_x(self) -> float:
-        return len(self.shown) if self.in_rows else float(self.values_axis.at(1.14))
-
-    @cached_property
-    def axis(self) -> Axis:
-        if self.in_rows:
-            names = [self.texts[i] for i in self.shown] + ["missing"] * self.has_missing
-            some = len(self.shown) < len(self.texts)
-            note = f" ({len(self.shown)} of {len(self.texts)} levels)" if some else ""
-            return axes.row_axis(names, self.curve.feature + note)
-        axis = self.values_axis
-        if not self.has_missing:
-            return axis
-        tick = Tick(self.missing_x, "missing", count(self.curve.missing_rows, "row"))
-        return replace(axis, end=axis.at(1.24), ticks=[tick, *axis.ticks])
-
-    def place(self, value: Value | None) -> float | None:
-        """Where a grid value or missing is drawn, if it is."""
-        if value is None:
-            return self.missing_x if self.has_missing else None
-        return self._places.get(value)
-
-    @cached_property
-    def _places(self) -> dict[Value, float]:
-        return {self.curve.grid[i]: x for i, x in zip(self.shown, self.x, strict=True)}
-
-    def along(self, values: Any) -> Array:
+    def along(self, values: Any) -> Floats:
         """Values that run along the grid, in drawing order."""
-        return np.asarray(values, dtype=float)[..., self.shown]
+        return np.asarray(values, dtype=float)[..., self.order]
 
-    def tips(self, figures: Sequence[str]) -> list[str]:
-        """From the figure at each shown value, and then at missing if there is one more."""
-        places = [(self.texts[i], self.curve.rows[i]) for i in self.shown]
-        places.append(("missing", self.curve.missing_rows))
-        return [
-            f"{text}: {figure}, {count(rows, 'row')}"
-            for (text, rows), figure in zip(places, figures, strict=False)
-        ]
+    def everywhere(self, model: Output | BaselineCurve, field: str) -> Floats:
+        """`pseudo_odds` or `pdp` at each of the ruler's values: NaN where the model has none."""
+        aside: dict[Value | None, Any] = {each.value: each for each in model.special}
+        aside[None] = model.missing
+        others = [getattr(aside.get(v), field, None) for v in self.ruler.values[len(self.order) :]]
+        return np.append(self.along(getattr(model, field)), np.array(others, dtype=float))
+
+    def x(self, lane: float | None) -> Floats:
+        """The ruler's places. Only in rows do series keep to their lanes."""
+        return self.ruler.x + (lane or 0) * self.in_rows
+
+    def lines(self, y: Floats) -> Floats:
+        """Through values along the axis. At a step they stay level, and then jump."""
+        x, at = self.ruler.x[: len(self.order)], self._after_steps
+        return paths(np.insert(x, at, x[at]), np.insert(y, at, y[..., at - 1], axis=-1))
+
+    @cached_property
+    def _after_steps(self) -> Any:
+        steps = [] if self.in_rows else [box for box in self.lead.rectangles if box.is_step]
+        return np.array([self.curve.grid.index(box.right) for box in steps], dtype=int)
 
     def trace(
-        self,
-        y: Array,
-        missing: float | None,
-        color: str,
-        name: str,
-        tips: Sequence[str] = (),
-        lane: float = 0.0,
+        self, y: Floats, style: Style, name: str, lane: float | None, tips: Sequence[str] = ()
     ) -> list[Mark]:
-        """A curve, or a dot per level, with missing as a marker of its own."""
-        shift = lane if self.in_rows else 0.0
-        points, own_tips = paths(self.x + shift, y), tips[: len(y)]
+        """From a value at each place: a curve or a marker for each level, and those aside.
+
+        `lane` is None for a series that has the chart to itself.
+        """
+        ordinary = len(self.order)
+        points = paths(self.x(lane), y)
+        own = Mark(style.marker, points[:, :ordinary], style.color, 6.5, 1, tips[:ordinary], name)
         if self.in_rows:
-            marks = [Mark("dot", points, color, 8 if self.alone else 6.5, tips=own_tips, name=name)]
+            marks = [replace(own, color=SKY, size=10) if lane is None else own]
         else:
-            marks = [Mark("line", points, color, 2, name=name)]
-            marks.append(Mark("dot", points, color, 3.2 if len(y) > 20 else 5, tips=own_tips))
-        if missing is not None:
-            tint = PURPLE if self.alone and not lane and color == BLUE else color
-            point = paths(self.missing_x + shift, missing)
-            marks.append(Mark("diamond", point, tint, 7, tips=tips[len(y) :]))
+            line = self.lines(y[:ordinary])
+            marks = [Mark("line", line, style.color, 2, name=name, dashes=style.dashes)]
+            marks.append(replace(own, shape="dot", size=3.2 if ordinary > 20 else 5, name=""))
+        known = [i for i in range(ordinary, len(y)) if not np.isnan(y[i])]
+        aside = Mark(
+            style.marker, points[:, known], style.color, 7, 1, [tips[i] for i in known if tips]
+        )
+        if known:
+            marks.append(replace(aside, shape="diamond", color=PURPLE) if lane is None else aside)
         return marks
 
-    def baseline_trace(
-        self, y: Array, missing: float | None, color: str, lane: float = 0.0
-    ) -> list[Mark]:
-        shift = lane if self.in_rows else 0.0
-        shape: Shape = "ring" if self.in_rows else "dashes"
-        size = 10 if self.in_rows else 1.6
-        marks = [Mark(shape, paths(self.x + shift, y), color, size, name="baseline")]
-        if missing is not None:
-            marks.append(Mark("ring", paths(self.missing_x + shift, missing), color, 10))
-        return marks
-
-    def band(self, low: Array, high: Array, color: str, name: str, lane: float = 0.0) -> Mark:
+    def baseline_trace(self, y: Floats, series: Series) -> list[Mark]:
+        color, ordinary = MUTED if self.alone else series.style.color, len(self.order)
+        points = paths(self.x(series.lane), y)
         if self.in_rows:
-            half = 0.2 if self.alone else 0.07
-            points = boxes(self.x + lane - half, self.x + lane + half, low, high)
-        else:
-            points = paths(np.append(self.x, self.x[::-1]), np.append(low, high[::-1]))
-        return Mark("area", points, color, opacity=0.16 if self.alone else 0.1, name=name)
+            return [Mark("ring", points[:, ~np.isnan(y)], color, 11, name="baseline")]
+        aside = points[:, ordinary:][:, ~np.isnan(y[ordinary:])]
+        line = Mark("line", points[:, :ordinary], color, 1.6, name="baseline", dashes=DASHED)
+        return [line, Mark("ring", aside, color, 11)]
+
+    def tips(self, y: Floats, text: Callable[[float], str]) -> list[str]:
+        return [
+            "" if np.isnan(figure) else f"{place}: {text(figure)}, {count(rows, 'row')}"
+            for place, figure, rows in zip(self.ruler.texts, y.tolist(), self.rows, strict=True)
+        ]
 
     def panel(
         self,
@@ -207,36 +165,33 @@ class View:
         labels: Sequence[Label] = (),
         columns: Sequence[Column] = (),
     ) -> Panel:
-        """Levels go down the side, where long names can be read."""
+        """Levels go down the side, where long names can be read. Numbers get their histogram."""
+        x = self.ruler.axis
         if self.in_rows:
-            return Panel(title, self.axis, y, marks, list(labels), list(columns)).turned()
-        return Panel(title, self.axis, y, [self._histogram(y), *marks], list(labels), foot="rows")
+            if len(self.order) < len(self.curve.grid):
+                x = replace(
+                    x, title=f"{x.title} ({len(self.order)} of {len(self.curve.grid)} levels)"
+                )
+            return Panel(title, x, y, marks, labels, columns, lanes=len(self.series)).turned()
+        edges, shares = self._bars
+        floor = float(y.at(-_HISTOGRAM_ROOM))
+        tops = y.at(_HISTOGRAM_ROOM * (0.85 * np.maximum(shares, 0.05) - 1))
+        bars = Mark("area", boxes(edges[0], edges[1], floor, tops), PALE, name="rows")
+        y = replace(y, start=floor)
+        return Panel(title, x, y, [*self.ruler.divider(y), *marks, bars], labels)
 
     @property
     def rows_column(self) -> Column:
-        counts = [*self.along(self.curve.rows), *[self.curve.missing_rows] * self.has_missing]
-        return Column("rows", [f"{rows:,.0f}" for rows in counts])
-
-    def _histogram(self, y: Axis) -> Mark:
-        edges, shares = self._bars
-        heights = y.at(np.maximum(shares, 0.05) * 0.125)
-        points = boxes(edges[0], edges[1], y.start, heights)
-        return Mark("area", points, PALE)
-
-    @property
-    def _has_few_values(self) -> bool:
-        """A short grid that nobody asked for holds every value there is."""
-        options = self.provenance.options
-        chosen = self.curve.feature in options.get("grids", {})
-        return not chosen and len(self.x) < min(options.get("grid_points", np.inf), 20)
+        return Column("rows", [f"{rows:,}" for rows in self.rows])
 
     @cached_property
-    def _bars(self) -> tuple[Array, Array]:
+    def _bars(self) -> tuple[Floats, Floats]:
         """Equal-width bars. A quantile's rows spread to its neighbours; a common value's do not."""
-        span = replace(self.values_axis, start=self.x[0], end=self.x[-1])
-        at, counts = span.fraction(self.x), np.array(self.curve.counts, dtype=float)
+        x = self.ruler.x[: len(self.order)]
+        span = Axis(x[0], x[-1], (), self.ruler.axis.warp)
+        at, counts = span.fraction(x), np.array(self.curve.counts, dtype=float)
         middles = (at[1:] + at[:-1]) / 2
-        exact = (counts > 3 * np.median(counts)) | self._has_few_values
+        exact = (counts > 3 * np.median(counts)) | self.curve.discrete
         lefts = np.where(exact, at, np.append(0, middles))
         rights = np.where(exact, at, np.append(middles, 1))
         half = 0.5 / _HISTOGRAM_BARS
@@ -246,8 +201,3 @@ class View:
         used = rows > 0
         sides = np.stack([edges[:-1][used] + half / 6, edges[1:][used] - half / 6])
         return span.at(sides), rows[used] / rows.max()
-
-
-def lanes(number: int) -> Array:
-    """Offsets that keep several series apart within a level's row."""
-    return (np.arange(number) - (number - 1) / 2) * min(0.2, 0.7 / number)

@@ -1,0 +1,133 @@
+"""A picture as a PNG file: its panels one above the other, which suits MLflow's narrow pane.
+
+Agg paints the marks and Pillow the words, with no artist or setting of matplotlib's in between.
+"""
+
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+from matplotlib.backends.backend_agg import RendererAgg
+from matplotlib.colors import to_rgb
+from matplotlib.path import Path as Outline
+from matplotlib.transforms import Affine2D
+from PIL import Image, ImageDraw
+
+from mlflow_pseudo_odds.report.drawing import fonts
+from mlflow_pseudo_odds.report.drawing.layout import SLANT, SWATCH, Drawing, Text, drawing, swatch
+from mlflow_pseudo_odds.report.drawing.panel import (
+    CORNERS,
+    INK,
+    MUTED,
+    RING_WIDTH,
+    WHITE,
+    Mark,
+    Picture,
+)
+from mlflow_pseudo_odds.report.text import shorten_apart
+
+ZOOM = 1.5  # an image's pixels to each of a drawing's
+MARGIN = 20
+_SHARE_BEFORE_ANCHOR = {"start": 0.0, "middle": 0.5, "end": 1.0}
+
+
+def write_png(picture: Picture, path: Path) -> None:
+    drawn = stacked(picture)
+    renderer = RendererAgg(picture.width * ZOOM, round(drawn.height * ZOOM), 72 * ZOOM)
+    np.asarray(renderer.buffer_rgba())[:] = 255
+    to_image = Affine2D().translate(MARGIN, 0).scale(ZOOM, -ZOOM).translate(0, renderer.height)
+    for mark in drawn.marks:
+        _paint(renderer, mark, to_image)
+    image = Image.fromarray(np.asarray(renderer.buffer_rgba())).convert("RGB")
+    for text in drawn.texts:
+        _write(image, text)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    image.quantize(palette=_tints(drawn), dither=Image.Dither.NONE).save(path, compress_level=1)
+
+
+def stacked(picture: Picture) -> Drawing:
+    """The title and the note, then each panel under its own title and key."""
+    width = picture.width - 2 * MARGIN
+    marks: list[Mark] = []
+    texts: list[Text] = []
+    y = MARGIN - 8.0
+
+    def add_paragraph(words: str, size: float, color: str) -> None:
+        nonlocal y
+        for line in fonts.paragraph(words, width, size):
+            y += size * 1.4
+            texts.append(Text(0, y, line, color, size=size))
+
+    add_paragraph(picture.title, 15, INK)
+    y += 3
+    add_paragraph(picture.note, fonts.SIZE, MUTED)
+    for panel in (each.spelt(fonts.drawable) for each in picture.panels):
+        y += 14
+        add_paragraph(panel.title, 12.5, INK)
+        key, x = panel.key, float(width)
+        names = shorten_apart(list(key), width - 2 * SWATCH, fonts.width_of)
+        for name, entry in zip(names, key.values(), strict=True):
+            if x + SWATCH + 4 + fonts.width_of(name) > width:
+                x = 0
+                y += 18
+            marks += swatch(entry, x, y - 4)
+            texts.append(Text(x + SWATCH + 4, y, name))
+            x += SWATCH + fonts.width_of(name) + 16
+        drawn = drawing(panel, width, 210, top=y + 8)
+        marks += drawn.marks
+        texts += drawn.texts
+        y = drawn.height
+    return Drawing(width, y + 10, marks, texts)
+
+
+def _paint(renderer: RendererAgg, mark: Mark, to_image: Affine2D) -> None:
+    pen, color = renderer.new_gc(), (*to_rgb(mark.color), mark.opacity)
+    pen.set_foreground(color)
+    pen.set_linewidth({"line": mark.size, "ring": RING_WIDTH}.get(mark.shape, 0))
+    pen.set_snap(None if mark.size == 1 else False)  # snapping would move dots off their line
+    if mark.dashes:
+        pen.set_dashes(0, mark.dashes)
+    if mark.shape in ("line", "area"):
+        outlines = list(mark.points)
+    else:
+        turn = np.linspace(0, 2 * np.pi, 25)
+        corners = CORNERS.get(mark.shape, np.array([np.cos(turn), np.sin(turn)]).T / 2)
+        outlines = list(mark.points[0, :, None] + corners * (mark.size - pen.get_linewidth()))
+    fill = {"line": None, "ring": to_rgb(WHITE)}.get(mark.shape, color)
+    for points in outlines:
+        outline = Outline(points)
+        outline.should_simplify = False  # which would follow the user's settings
+        renderer.draw_path(pen, outline, to_image, fill)
+
+
+def _write(image: Image.Image, text: Text) -> None:
+    runs = [
+        ("".join(letters), fonts.font(family or fonts.MAIN_FAMILY, text.size * ZOOM))
+        for family, letters in groupby(text.text, fonts.family_with)
+    ]
+    widths = [font.getlength(words) for words, font in runs]
+    x, y = round((text.x + MARGIN) * ZOOM), round(text.y * ZOOM)
+    reach = round(sum(widths) + 2 * text.size)
+    # Slanted words are written at the centre of a mask, which is then turned.
+    target = Image.new("L", (2 * reach, 2 * reach)) if text.slanted else image
+    left, baseline = (reach, reach) if text.slanted else (x, y)
+    left -= round(sum(widths) * _SHARE_BEFORE_ANCHOR[text.anchor])
+    for (words, font), width in zip(runs, widths, strict=True):
+        ink = WHITE if text.slanted else text.color
+        ImageDraw.Draw(target).text((left, baseline), words, ink, font, "ls")
+        left += round(width)
+    if text.slanted:
+        mask = target.rotate(SLANT, Image.Resampling.BICUBIC)
+        image.paste(text.color, (x - reach, y - reach), mask)
+
+
+def _tints(drawn: Drawing) -> Image.Image:
+    """A palette of each colour's blends with white. It saves far faster, at a third of the size."""
+    colors = dict.fromkeys(each.color for each in (*drawn.marks, *drawn.texts))
+    shares = np.linspace(0, 1, min(256 // len(colors), 24))[:, None, None]
+    tints = 1 + shares * (np.array([to_rgb(color) for color in colors]) - 1)
+    # Pillow matches colours to six bits, so a tint this near to white would be taken for it.
+    tints[(tints > 0.96).all(axis=-1)] = 1
+    palette = Image.new("P", (1, 1))
+    palette.putpalette(np.rint(255 * tints).astype(np.uint8).tobytes())
+    return palette
