@@ -63,7 +63,8 @@ class Scale:
 
     # Numbers
 
-    def link(self, predictions: Any) -> Any:
+    def link(self, predictions: Any, clip: float | None = None) -> Any:
+        """`clip` keeps shares that far from 0 and 1."""
         return predictions
 
     def inverse_link(self, linear: Any) -> Any:
@@ -120,6 +121,10 @@ class Scale:
         """What the features move: `odds`."""
         return "prediction"
 
+    @property
+    def observed_noun(self) -> str:
+        return "rate" if self.has_classes or self.family == "rate" else "mean"
+
     def quantity(self, of: str | None) -> str:
         """`odds of bad`, or `prediction of price`."""
         return f"{self.noun} of {of}" if of else self.noun
@@ -162,8 +167,9 @@ class _OfClasses(Scale):
 
     has_classes = True
 
-    def link(self, predictions: Any, clip: float = 1e-12) -> Any:
-        return logit(np.clip(predictions, clip, 1 - clip))
+    def link(self, predictions: Any, clip: float | None = None) -> Any:
+        least = clip or 1e-12
+        return logit(np.clip(predictions, least, 1 - least))
 
     def inverse_link(self, linear: Any) -> Any:
         return expit(linear)
@@ -220,7 +226,7 @@ class Ratio(Scale):
         nouns = {"mean": "prediction", "hazard": "hazard", "time": "survival time"}
         return nouns.get(self.family or "", "rate")
 
-    def link(self, predictions: Any) -> Any:
+    def link(self, predictions: Any, clip: float | None = None) -> Any:
         return np.log(np.maximum(predictions, np.exp(-LARGEST_LOG)))
 
     def inverse_link(self, linear: Any) -> Any:

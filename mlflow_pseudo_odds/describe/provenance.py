@@ -1,5 +1,6 @@
 """The record of what was explained, on what, and how."""
 
+from collections.abc import Iterator
 from functools import cache
 from importlib.metadata import version
 from typing import Any
@@ -10,6 +11,7 @@ from mlflow_pseudo_odds.effects.measure import Measurements
 from mlflow_pseudo_odds.effects.totals import ALL_ROWS
 from mlflow_pseudo_odds.prepare.study import Study
 from mlflow_pseudo_odds.results.summary import Provenance
+from mlflow_pseudo_odds.wording import number
 
 _BESIDE_THE_ROWS = ("sample_weights", "exposure", "offset")
 _LIBRARIES = ("mlflow-pseudo-odds", "mlflow", "numpy", "pandas", "scikit-learn", "xgboost")
@@ -25,6 +27,7 @@ def provenance_of(study: Study, numbers: Measurements) -> Provenance:
         scale=predictor.scale.name,
         family=predictor.scale.family,
         predicts_target=predictor.predicts_target,
+        notes=list(_notes(study)),
         labels_only=not predictor.scale.has_figures,
         classes=[label for label in predictor.explained if label is not None],
         target=study.target,
@@ -46,6 +49,29 @@ def provenance_of(study: Study, numbers: Measurements) -> Provenance:
         engine_note=numbers.choice.note,
         versions=_versions(),
     )
+
+
+def _notes(study: Study) -> Iterator[str]:
+    predictor, options = study.subject.predictor, study.options
+    if predictor.lacks_offset and predictor.scale.family == "rate":
+        yield (
+            "The model was fitted with an exposure or offset, and none was given: its predictions "
+            "are per unit of exposure, and are not compared with the targets."
+        )
+    elif predictor.lacks_offset:
+        yield (
+            "The model was fitted with an offset, and none was given: its predictions are without "
+            "the offset, and are not compared with the targets."
+        )
+    elif options.exposure is not None:
+        yield "Predictions and observed rates are per unit of exposure."
+    if score := options.score:
+        yield (
+            f"The model gives points, read as odds of {number(score.odds, 6)} to 1 against at "
+            f"{number(score.points, 6)}, which each {number(score.double, 6)} more doubles."
+        )
+    if predictor.scale.family == "hazard":
+        yield "The model gives a relative hazard: a higher one means that the event comes sooner."
 
 
 def _recorded_options(study: Study) -> dict[str, Any]:

@@ -115,7 +115,7 @@ def _asides(topic: Topic) -> Iterator[str]:
         verb = "is" if len(followers) == 1 else "are"
         yield f"Wherever {topic.name} is changed, {joined(followers, 'and')} {verb} recomputed."
     for cell, other in feature.implied.items():
-        yield f"{topic.at(cell)} is fixed by {other}, and cannot occur alone: it is left aside."
+        yield f'"{topic.text(cell)}" goes with a level of {other}, and cannot occur alone.'
     if (share := topic.numbers.left_out_share) >= WORTH_A_WORD:
         yield f"Levels that are not shown hold {percent(share)} of the rows."
 
@@ -133,17 +133,21 @@ def _shape(topic: Topic, cautions: dict[Flag, str]) -> list[str]:
         return []
     if shape.is_flat and abs(headline.effect) < topic.scale.threshold(FLAT):
         return []
-    told = [_headline(topic, headline), *evidence(topic, headline.start, headline.end)]
-    if "views_differ" not in cautions:
-        told += _probabilities(topic, headline)
     lead = None
+    # A straight line's one move would only say how far the column's tail reaches.
+    if not shape.turn and abs(headline.effect) < shape.span / 4 and len(shape.stretches) > 1:
+        lead = shape.lead
+    told = [_headline(topic, headline)]
     if shape.turn:
         told = [*turning(topic, shape.turn), *_on_the_turn(topic, shape.turn), *told]
-    # A straight line's one move would only say how far the column's tail reaches.
-    elif shape.lead and abs(headline.effect) < shape.span / 4 and len(shape.stretches) > 1:
-        lead = shape.lead
+    elif lead:
         told = [moving(topic, lead), *evidence(topic, lead.left, lead.right), *told]
-    elif shape.stretches and not (shape.cliff and shape.cliff.is_step):
+    else:
+        told += evidence(topic, headline.start, headline.end)
+    if "views_differ" not in cautions:
+        told += _probabilities(topic, headline)
+    is_plain = not (shape.turn or lead or (shape.cliff and shape.cliff.is_step))
+    if is_plain and shape.stretches:
         told += _per_step(topic, headline)
     if shape.cliff and shape.cliff != lead:
         told += _cliff(topic, shape.cliff, headline)
@@ -167,7 +171,10 @@ def _cliff(topic: Topic, cliff: Move, headline: Headline) -> list[str]:
         return []
     moves = f"{topic.voice.noun} {topic.scale.moves(cliff.effect)}"
     left, right = topic.text(cliff.left), topic.text(cliff.right)
-    checked = evidence(topic, cliff.left, cliff.right)
+    checked = []
+    if outcomes := topic.outcomes:
+        is_backed = outcomes.backs(cliff.left, cliff.right)
+        checked = [f"The outcomes {'back' if is_backed else 'do not prove'} that."]
     if not cliff.is_step:
         return [sentence(f"{moves} from {left} to {right}"), *checked]
     most = abs(cliff.effect) > 0.6 * topic.profile.shape.span

@@ -47,8 +47,10 @@ def _tally(chunk: Chunk, scorer: Scorer, workers: Workers) -> Totals:
     plan, link, rows, totals = chunk.plan, chunk.predictor.link, chunk.rows, Totals()
     features = [FeatureTally(chunk, position) for position in range(len(plan.features))]
     scores = scorer(rows.frame, [feature.picks for feature in features])
-    predicted = link.response(scores.unchanged)
-    linear = link.log_odds(scores.unchanged) if chunk.predictor.scale.has_figures else predicted
+    predicted = link.response(scores.unchanged, rows.offset)
+    linear = bare = predicted
+    if chunk.predictor.scale.has_figures:
+        linear, bare = link.linear(scores.unchanged, rows.offset), link.linear(scores.unchanged)
     unchanged = Unchanged(linear, predicted, observed_targets(rows.targets, chunk.predictor))
     for own in workers.map(lambda feature: feature.tally(scores, unchanged), features):
         totals.add(own)
@@ -58,7 +60,7 @@ def _tally(chunk: Chunk, scorer: Scorer, workers: Workers) -> Totals:
         totals.every_row[GROUP_SIZES] = Moments.by(
             group_of, predicted, rows.weights, plan.groups.cells
         )
-    for name, values in (("linear", unchanged.linear), ("predicted", unchanged.predicted)):
+    for name, values in (("linear", bare), ("offsets", linear - bare), ("predicted", predicted)):
         totals.keep(Key(NO_FEATURE, name), values, chunk.start, plan.kept_rows)
     return totals
 

@@ -69,6 +69,11 @@ class Measured:
         return self.totals.kept(NO_FEATURE, "linear")
 
     @cached_property
+    def offsets(self) -> Floats:
+        """(class, row): what each row's offset adds to `linear`."""
+        return self.totals.kept(NO_FEATURE, "offsets")
+
+    @cached_property
     def predicted(self) -> Floats:
         """(class, row)"""
         return self.totals.kept(NO_FEATURE, "predicted")

@@ -64,7 +64,7 @@ class Shape:
     stretches: list[Stretch] = field(default_factory=list)
     turn: Turn | None = None
     lead: Move | None = None
-    """The move that matters to most rows."""
+    """The shortest of the moves that matter to most rows."""
     cliff: Move | None = None
     """The largest that is a step, or that is large and passes few rows."""
 
@@ -88,16 +88,18 @@ def shape_of(plan: FeaturePlan, effects: Floats, errors: Floats, scale: Scale) -
         return round(shares @ (alone - shares @ alone) ** 2 / scale.unit**2, 6)
 
     def is_cliff(move: Move) -> bool:
-        is_brief = len(stretches) > 1 and shares[move.left + 1 : move.right].sum() < 0.1
+        is_brief = len(stretches) > 1 and shares[move.left + 1 : move.right].sum() < 0.15
         is_large = abs(move.effect) > scale.threshold(CLIFF)
         return move.is_step or (is_large and is_brief and len(feature.grid) > 3)
 
+    reaches = list(map(reach, moves))
+    leading = [move for move, own in zip(moves, reaches, strict=True) if own >= 0.8 * max(reaches)]
     cliffs = filter(is_cliff, moves)
     return replace(
         shape,
         stretches=stretches,
         turn=_turn(feature, effects, errors, shares, firm, scale),
-        lead=max(moves, key=reach, default=None),
+        lead=min(leading, key=lambda move: move.right - move.left, default=None),
         cliff=max(cliffs, key=lambda move: (move.is_step, abs(move.effect)), default=None),
     )
 

@@ -100,9 +100,11 @@ class FeatureTally:
         if chunk.is_pdp or len(self._off_cell):
             swept = scores.swept(self._position)
             if chunk.is_pdp:
-                self._partial_dependence(link.response(swept[:, : self._feature.cells]))
+                self._partial_dependence(
+                    link.response(swept[:, : self._feature.cells], chunk.rows.offset)
+                )
             if chunk.predictor.scale.has_figures:
-                linear, off = link.log_odds(swept), self._off_cell
+                linear, off = link.linear(swept, chunk.rows.offset), self._off_cell
                 beyond_cell[:, off] = unchanged.linear[:, off] - linear[:, off, self._anchors[off]]
                 self._effects(linear, swept)
         self._keep("beyond_cell", beyond_cell, chunk.plan.kept_rows)
@@ -116,7 +118,8 @@ class FeatureTally:
         if self._plan.windows:
             self._steps_and_slopes(linear)
         if link.clip is not None and (self._chunk.is_pdp or self._plan.windows):
-            self._less_clipped(replace(link, clip=link.clip / 10).log_odds(swept))
+            wider = replace(link, clip=link.clip / 10)
+            self._less_clipped(wider.linear(swept, self._chunk.rows.offset))
 
     def _as_they_are(self, unchanged: Unchanged) -> None:
         tally, size, weights = self._totals.every_row, self._feature.cells, self._weights
@@ -135,35 +138,35 @@ class FeatureTally:
         tally[self._key("centred_response")] = Moments.of(self._centred(response), self._weights)
         self._keep("ice", response[..., self._feature.shown], self._chunk.plan.ice_lines)
 
-    def _contrasts(self, log_odds: Floats) -> None:
+    def _contrasts(self, linear: Floats) -> None:
         """Every cell against the reference, in every PDP row."""
-        tally, weights, contrasts = self._totals.pdp_rows, self._weights, self._centred(log_odds)
+        tally, weights, contrasts = self._totals.pdp_rows, self._weights, self._centred(linear)
         row_means = np.einsum("krc,c->kr", contrasts, self._plan.shares)[..., None]
         tally[self._key("contrasts")] = Moments.of(contrasts, weights)
         tally[self._key("row_means")] = Moments.of(row_means, weights)
         for group, member in self._chunk.members.items():
             tally[self._key("contrasts", group)] = Moments.of(contrasts[:, member], weights[member])
-        self._keep("watched", log_odds[..., self._plan.watched], WATCHED_ROWS)
+        self._keep("watched", linear[..., self._plan.watched], WATCHED_ROWS)
 
-    def _steps_and_slopes(self, log_odds: Floats) -> None:
+    def _steps_and_slopes(self, linear: Floats) -> None:
         """Pseudo-odds: each row tells only of the steps and the slope around its own value."""
-        tally, steps = self._totals.every_row, np.diff(log_odds[..., : self._feature.points])
+        tally, steps = self._totals.every_row, np.diff(linear[..., : self._feature.points])
         for group, windows in self._windows.items():
             tally[self._key("steps", group)] = Moments.of(steps, self._weights, windows)
         if self._distinct > 1:
-            slopes = (log_odds[..., -1] - log_odds[..., -2]) / self._spans
+            slopes = (linear[..., -1] - linear[..., -2]) / self._spans
             tally[self._key("slopes")] = Moments.by(
                 self._ranks, slopes, self._weights, self._distinct
             )
 
-    def _less_clipped(self, log_odds: Floats) -> None:
+    def _less_clipped(self, linear: Floats) -> None:
         """The curve again with a tenth of the clip, to see whether a figure rests on it."""
         if self._plan.windows:
-            steps = np.diff(log_odds[..., : self._feature.points])
+            steps = np.diff(linear[..., : self._feature.points])
             moments = Moments.of(steps, self._weights, self._windows[EVERYONE])
             self._totals.every_row[self._key("less_clipped_steps")] = moments
         else:
-            moments = Moments.of(self._centred(log_odds), self._weights)
+            moments = Moments.of(self._centred(linear), self._weights)
             self._totals.pdp_rows[self._key("less_clipped_contrasts")] = moments
 
     def _keep(self, name: str, values: Any, most: int) -> None:

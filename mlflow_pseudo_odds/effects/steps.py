@@ -94,7 +94,7 @@ def _narrow(
     narrower = {}
     for sweep, (key, places) in enumerate(tried.items()):
         each = brackets[key]
-        curve = link.log_odds(scores.swept(sweep)[own[sweep]])[each.output].mean(axis=0)
+        curve = link.linear(scores.swept(sweep)[own[sweep]])[each.output].mean(axis=0)
         steps = np.sign(each.effect) * np.diff(curve)
         step = measured.scale.first_highest(steps)
         slope = steps[step] / np.diff(places)[step]

@@ -15,7 +15,7 @@ from mlflow_pseudo_odds.data.table import Table
 from mlflow_pseudo_odds.engines.workers import Workers
 from mlflow_pseudo_odds.errors import PseudoOddsError, listing
 from mlflow_pseudo_odds.models.adapters.base import Adapter
-from mlflow_pseudo_odds.models.inputs import Layout
+from mlflow_pseudo_odds.models.layout import Layout
 from mlflow_pseudo_odds.models.loading import Model, opened
 from mlflow_pseudo_odds.models.outputs.classes import class_codes
 from mlflow_pseudo_odds.models.outputs.probing import probe
@@ -115,12 +115,13 @@ def _study(
 
     groups = subgroups(rows, options)
     review = plan_review(options, table, whole, selection, subject, baseline)
-    has_strays = predictor.predicts_target and _has_stray_targets(rows.targets, predictor)
+    comparable = predictor.predicts_target and not predictor.lacks_offset
+    has_strays = comparable and _has_stray_targets(rows.targets, predictor)
     target = getattr(rows.targets, "name", None)
     return Study(
         options=options,
         table=table,
-        rows=rows if predictor.predicts_target and not has_strays else replace(rows, targets=None),
+        rows=rows if comparable and not has_strays else replace(rows, targets=None),
         total_rows=table.drawn_from or len(whole),
         target=None if target is None else str(target),
         has_targets=rows.targets is not None,

@@ -134,7 +134,7 @@ class Crosser:
             scores = scorer(chunk.frame, [Picks.none(len(chunk))] * len(sweeps))
             for position in range(len(sweeps)):
                 swept = scores.swept(position)
-                both = link.response(swept), link.log_odds(swept)
+                both = link.response(swept, chunk.offset), link.linear(swept, chunk.offset)
                 sums[position] += np.array([np.einsum("r,krc->kc", chunk.weights, b) for b in both])
         return [each / rows.weights.sum() for each in sums]
 
