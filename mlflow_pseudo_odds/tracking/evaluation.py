@@ -70,7 +70,8 @@ def evaluate(
     request = _request_digest(metadata, dataset, predictions, options)
     runs.refuse_other_request(run_id, Options.parse(options).prefix, request)
     with opened(model) as subject:
-        named = replace(subject, name=only_version_of(metadata) or subject.name)
+        name = only_version_of(metadata) or subject.name
+        named = replace(subject, name=name, prediction_column=predictions)
         explanation = explain(named, _table(dataset), _targets(dataset), **options)
 
     files = runs.log_files(explanation, run_id, request)
@@ -106,10 +107,8 @@ def _targets(dataset: Any) -> pd.Series | None:
 
 
 def _table(dataset: Any) -> Table:
-    data, name = (
-        dataset.features_data,
-        None if dataset.name in ("dataset", dataset.hash) else dataset.name,
-    )
+    data = dataset.features_data
+    name = None if dataset.name in ("dataset", dataset.hash) else dataset.name
     if isinstance(data, pd.DataFrame):
         return Table(data, name, truncated=was_cut_from_spark(dataset))
     return Table(pd.DataFrame(data, columns=dataset.feature_names), name, was_array=True)

@@ -169,6 +169,32 @@ def test_it_stays_out_when_mlflow_renames_its_private_functions(uri, monkeypatch
     assert not PseudoOddsEvaluator.can_evaluate(model_type="classifier", evaluator_config={})
 
 
+def test_predictions_names_the_output_only_where_nothing_better_is_there(store, uri):
+    def with_labels(rows):
+        chance = MODEL.predict_proba(rows)[:, 1]
+        return pd.DataFrame({"label": (chance > 0.5).astype(int), "probability": chance})
+
+    def two_numbers(rows):
+        return pd.DataFrame({"low": rows.income, "high": 3 * rows.age})
+
+    key = "pseudo_odds/odds_ratio/age"
+    expected = pytest.approx(explain(MODEL, X).metrics[key], rel=1e-4)
+    assert evaluate(uri, predictions="prediction")[0].metrics[key] == expected
+    assert evaluate(with_labels, predictions="label")[0].metrics[key] == expected
+    metrics = evaluate(two_numbers, predictions="high", model_type="regressor")[0].metrics
+    assert metrics["pseudo_odds/importance/age"] > metrics["pseudo_odds/importance/income"] == 0
+
+
+def test_the_model_sees_the_user_s_index_and_the_targets_stay_with_their_rows(store):
+    def reads_the_index(rows):
+        return rows.age + np.asarray(rows.index >= 1000) * 100
+
+    data = DATA.set_axis(1000 + DATA.index[::-1])
+    curve = loaded(evaluate(reads_the_index, data, model_type="regressor")[1])["age"].to_dict()
+    assert curve["outputs"][0]["pdp"] == pytest.approx(np.array(curve["grid"]) + 100)
+    assert curve == explain(reads_the_index, data, "bad", model_type="regressor")["age"].to_dict()
+
+
 def test_targets_in_one_column_of_an_array_are_taken_and_wider_ones_refused(store):
     data = numbers(60).to_numpy()
 
