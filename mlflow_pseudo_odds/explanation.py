@@ -15,6 +15,7 @@ from mlflow_pseudo_odds.results.folder import move_result
 from mlflow_pseudo_odds.results.result import Result
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 
@@ -75,18 +76,19 @@ class Explanation:
             else str(unknown("feature", name, self))
         )
 
-    def plot(self) -> "Figure":
-        """The forest plot of all the features."""
+    def plot(self, *, ax: "Axes | None" = None) -> "Figure":
+        """The forest plot of all the features, in `ax` or in a new figure."""
         from mlflow_pseudo_odds.report.plots import plot_overview
 
-        return plot_overview(self.result)
+        return plot_overview(self.result, ax=ax)
 
-    def plot_pair(self, first: str, second: str) -> "Figure":
+    def plot_pair(self, first: str, second: str, *, ax: "Axes | None" = None) -> "Figure":
+        """Two features moved together, in `ax` or in a new figure."""
         from mlflow_pseudo_odds.report.plots import plot_pair
 
         for pair in self.result.summary.pairs:
             if set(pair.features) == {first, second}:
-                return plot_pair(self.result, pair)
+                return plot_pair(self.result, pair, ax=ax)
         raise PseudoOddsError(f"That pair was not computed. Pass pairs=[({first!r}, {second!r})].")
 
     def save(self, folder: str | os.PathLike[str]) -> None:
@@ -153,6 +155,7 @@ class FeatureExplanation:
         self,
         kind: str = "odds",
         *,
+        ax: "Axes | None" = None,
         centered: bool = True,
         target_class: Any = None,
         published: bool | None = None,
@@ -160,6 +163,7 @@ class FeatureExplanation:
         """Draw "odds", "pdp", "ice", "slopes", "rectangles", "derivative", "observed" or "groups".
 
         Args:
+            ax: The Axes to draw in. Default: a new figure.
             centered: Draw PDP and ICE relative to the reference.
             target_class: The one class to draw. Default: a line for each.
             published: Draw the article's own chart. Default: under `recipe="published"`.
@@ -177,6 +181,7 @@ class FeatureExplanation:
             self._result,
             feature,
             kind,
+            ax=ax,
             centered=centered,
             target_class=target_class,
             published=published,

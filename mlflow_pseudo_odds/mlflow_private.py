@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any
 
 from mlflow_pseudo_odds.patience import ANSWER_SECONDS, MODEL_SECONDS, waiting
@@ -29,6 +29,15 @@ def autologging_paused() -> AbstractContextManager[None]:
     if switch is None or switch._AUTOLOGGING_GLOBALLY_DISABLED:  # MLflow's pause does not nest
         return nullcontext()
     return switch.disable_autologging()
+
+
+def has_workspaces(client: Any) -> bool:
+    """Whether the UI needs a workspace in each link, as it then does even for the default one."""
+    from mlflow.exceptions import MlflowException
+
+    with suppress(AttributeError, MlflowException):  # an older client, or an older server
+        return bool(client._tracking_client.store.supports_workspaces)
+    return False
 
 
 def is_served(model: Any) -> bool:

@@ -6,12 +6,14 @@ import itertools
 import json
 import shutil
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import jsonschema
 import pandas as pd
 import pytest
 import yaml
+from matplotlib.figure import Figure
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from support import loans, output, pipeline
 
@@ -83,6 +85,14 @@ def test_a_curve_as_a_frame_has_a_row_for_missing():
     assert frame["count"].sum() == len(X)
     with pytest.raises(KeyError, match="Did you mean 'job'"):
         result["Job"]
+
+
+def test_every_plot_method_draws_in_the_axes_that_it_is_given():
+    result = explain(MODEL, X, features=["age", "job"], pairs=[("age", "job")], ice_lines=0)
+    for plot in (result.plot, result["age"].plot, partial(result.plot_pair, "age", "job")):
+        ax = Figure().subplots()
+        assert plot(ax=ax) is ax.figure
+        assert ax.has_data()
 
 
 def test_no_ice_lines_are_stored_on_request():

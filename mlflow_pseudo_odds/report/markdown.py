@@ -79,14 +79,15 @@ def _sections(result: Result, room: Room) -> list[str]:
 def _what_was_checked(result: Result, most: int | None) -> dict[str, str | None]:
     summary = result.summary
     provenance = summary.provenance
-    which = "only {}, as chosen" if provenance.some_features else "{}"
+    features = count(len(result.curves), "feature")
+    chosen = f"only {features}, as chosen" if provenance.some_features else features
     return {
         "Model": provenance.model,
         "Policy": summary.policy and policy_text(summary.policy),
         "Data": data_text(provenance),
-        "Features": f"{which.format(len(result.curves))}: {_names(list(result.curves), most)}",
+        "Explained": f"{chosen}: {_names(list(result.curves), most)}",
         "Skipped": _names([each.feature for each in summary.skipped], most),
-        "Checked": summary.policy and summary.policy.coverage,
+        "Coverage": summary.policy and summary.policy.coverage,
         "Baseline": headlines.comparison(result),
     }
 
@@ -117,6 +118,7 @@ def _figures(result: Result, most: int | None) -> list[str]:
     rest = len(rows) - len(shown)
     return [
         f"**{_text(headlines.title(result))}**",
+        *map(_text, headlines.notes(result)),
         "\n".join(f"| {' | '.join(line)} |" for line in lines),
         *([f"And {count(rest, 'more feature')}, in the report."] if rest else []),
     ]

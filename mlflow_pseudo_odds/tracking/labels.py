@@ -40,10 +40,10 @@ def run_params(result: Result) -> dict[str, str]:
         "policy": summary.policy and policy_text(summary.policy),
         "verdict": verdict_text(result),
     }
-    for row in summary.features:
+    for row in summary.features:  # the view sorts by key, so these come after all of the above
         ends = [end for end in (row.to_value, row.from_value) if end is not None]
         texts = [value_text(end, row.kind, ends) for end in ends]
-        params[f"compared/{row_key(result, row)}"] = " vs ".join(texts)
+        params[f"versus/{row_key(result, row)}"] = " vs ".join(texts)
     return {
         key: shorten(one_line(text), _LONGEST_VALUE, len) for key, text in params.items() if text
     }

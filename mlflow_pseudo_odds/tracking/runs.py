@@ -14,6 +14,7 @@ from mlflow.entities import Metric, Param, Run, RunTag
 from mlflow.exceptions import MlflowException
 
 from mlflow_pseudo_odds.errors import PseudoOddsError, gist, without_credentials
+from mlflow_pseudo_odds.mlflow_private import has_workspaces
 from mlflow_pseudo_odds.patience import REPORT_SECONDS, waiting
 from mlflow_pseudo_odds.results.result import Result
 from mlflow_pseudo_odds.results.storage import TOP_LEVEL, front_page, result_digest
@@ -172,10 +173,11 @@ def artifact_root(run_id: str) -> str:
 def report_link(run_id: str, result: Result) -> str:
     """A link relative to the MLflow UI's root."""
     experiment_id = _get(run_id).info.experiment_id
+    query = ""
     with store_calls():
-        experiment = mlflow.MlflowClient().get_experiment(experiment_id)
-    workspace = getattr(experiment, "workspace", "default")  # older releases have none
-    query = "" if workspace == "default" else f"?workspace={quote(workspace, safe='')}"
+        client = mlflow.MlflowClient()
+        if has_workspaces(client):
+            query = f"?workspace={quote(client.get_experiment(experiment_id).workspace)}"
     page = quote(f"{result.prefix}/{front_page(result)}")
     return f"#/experiments/{experiment_id}/runs/{run_id}/artifacts/{page}{query}"
 

@@ -43,7 +43,7 @@ def test_the_block_says_what_was_checked_and_counts_what_it_leaves_out(seven_bre
     assert "generated" in body
     assert f"given in the call (digest {verdict.policy_digest})" in body
     assert f"100 rows (digest {seven_breaches.summary.provenance.data_digest})" in body
-    assert re.search(r"only 7, as chosen: [a-g](, [a-g]){6}\n", body)
+    assert re.search(r"only 7 features, as chosen: [a-g](, [a-g]){6}\n", body)
     breaches = body.partition("**Breaches, largest first**\n\n")[2].partition("\n\n")[0]
     assert breaches.splitlines()[5:] == ["- And 2 more, in the report."]
     assert body.endswith("And 2 more features, in the report.")

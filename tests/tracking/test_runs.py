@@ -71,7 +71,7 @@ def test_params_tell_apart_two_runs_whose_metrics_are_equal(store):
     first, second = (store.get_run(quick(uri, policy=span(1.001)).log()) for uri in uris)
     key = "pseudo_odds/odds_ratio/job"
     assert first.data.metrics[key] == pytest.approx(second.data.metrics[key])
-    compared = [run.data.params["pseudo_odds/compared/job"] for run in (first, second)]
+    compared = [run.data.params["pseudo_odds/versus/job"] for run in (first, second)]
     assert compared == ["sales vs self", "self vs sales"]
     assert first.info.run_name[:3] + second.info.run_name[:3] == "v1 v2 "
     params = first.data.params
