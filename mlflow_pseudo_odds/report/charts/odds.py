@@ -45,7 +45,7 @@ def odds_panel(view: View) -> Panel:
         f"{ruler.text[each.value]}: {outcomes_text(scale, each)} by the outcomes" for each in lines
     ]
     outcomes = [
-        whiskers(x, intervals, y, OUTCOMES),
+        whiskers(x, intervals, view.floored(y), OUTCOMES),
         Mark("square", paths(x, estimates), INK, 5, 1, tips, OUTCOMES),
     ]
     neutral = scale.figure(0)

@@ -12,8 +12,8 @@ from mlflow_pseudo_odds.report.charts.ruler import Ruler
 from mlflow_pseudo_odds.report.drawing.axis import Axis
 from mlflow_pseudo_odds.report.drawing.panel import (
     DASHED,
+    GREY,
     MUTED,
-    PALE,
     PURPLE,
     SERIES,
     SKY,
@@ -133,7 +133,9 @@ class View:
         else:
             line = self.lines(y[:ordinary])
             marks = [Mark("line", line, style.color, 2, name=name, dashes=style.dashes)]
-            marks.append(replace(own, shape="dot", size=3.2 if ordinary > 20 else 5, name=""))
+            # Beside other series, dots would fill in the dashes, and only carry the tooltips.
+            dots = replace(own, shape="dot", size=3.2 if ordinary > 20 else 5, name="")
+            marks.append(dots if lane is None else replace(dots, opacity=0))
         known = [i for i in range(ordinary, len(y)) if not np.isnan(y[i])]
         aside = Mark(
             style.marker, points[:, known], style.color, 7, 1, [tips[i] for i in known if tips]
@@ -148,7 +150,7 @@ class View:
         if self.in_rows:
             return [Mark("ring", points[:, ~np.isnan(y)], color, 11, name="baseline")]
         aside = points[:, ordinary:][:, ~np.isnan(y[ordinary:])]
-        line = Mark("line", points[:, :ordinary], color, 1.6, name="baseline", dashes=DASHED)
+        line = Mark("line", points[:, :ordinary], color, 1.6, 1 if self.alone else 0.45, name="baseline", dashes=DASHED)
         return [line, Mark("ring", aside, color, 11)]
 
     def tips(self, y: Floats, text: Callable[[float], str]) -> list[str]:
@@ -174,11 +176,14 @@ class View:
                 )
             return Panel(title, x, y, marks, labels, columns, lanes=len(self.series)).turned()
         edges, shares = self._bars
-        floor = float(y.at(-_HISTOGRAM_ROOM))
         tops = y.at(_HISTOGRAM_ROOM * (0.85 * np.maximum(shares, 0.05) - 1))
-        bars = Mark("area", boxes(edges[0], edges[1], floor, tops), PALE, name="rows")
-        y = replace(y, start=floor)
-        return Panel(title, x, y, [*self.ruler.divider(y), *marks, bars], labels)
+        bars = Mark("area", boxes(edges[0], edges[1], self.floored(y).start, tops), GREY, 1, 0.4, name="rows")
+        y = self.floored(y)
+        return Panel(title, x, y, [bars, *self.ruler.divider(y), *marks], labels)
+
+    def floored(self, y: Axis) -> Axis:
+        """With room for the histogram beneath the values."""
+        return y if self.in_rows else replace(y, start=float(y.at(-_HISTOGRAM_ROOM)))
 
     @property
     def rows_column(self) -> Column:

@@ -139,6 +139,7 @@ def number_axis(grid: Floats, title: str, warp: Warp | None = None) -> Axis:
         edges = [np.nextafter(span.start, -np.inf), *span.at(np.arange(1, 7) / 7), span.end]
         values = [_plainest(float(a), float(b)) for a, b in pairwise(edges) if a < b]
         values = [value for value in values if value == round(value) or not whole]
+        values.sort(key=lambda value: float(f"{abs(value):e}".partition("e")[0]) not in (0, 1))
     return _padded(span, [Tick(v, value_text(v, "numeric", values)) for v in values], title)
 
 

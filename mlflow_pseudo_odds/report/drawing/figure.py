@@ -9,6 +9,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from mlflow_pseudo_odds.errors import PseudoOddsError
 from mlflow_pseudo_odds.report.drawing import fonts, layout
@@ -188,6 +189,9 @@ def _add_heading(ax: Axes, panel: Panel, key: dict[str, tuple[Artist, ...]]) -> 
         )
         for text, name in zip(legend.get_texts(), names, strict=True):
             text.set(text=name, **_lettering(name, MUTED))
+        for handle in legend.legend_handles:
+            if isinstance(handle, Line2D):  # one faint line alone could not be seen
+                handle.set_alpha(1)
         above += 17 * -(-len(names) // columns) + 4
     title = "\n".join(fonts.paragraph(panel.title, width, 12.5, most=2))
     lettering = _lettering(panel.title, INK, 12.5)
