@@ -81,8 +81,8 @@ def _figures(view: View, row: Headline) -> Iterator[Figure]:
     if row.dots:
         yield Figure(name, row.figure, row.values)
     if row.outcomes:
-        estimate, _, interval = row.outcomes.partition(" ")
-        yield Figure("By the outcomes", estimate, f"95%: {interval.strip('()')}")
+        estimate, _, interval = row.outcomes.partition(" (")
+        yield Figure("By the outcomes", estimate, f"95%: {interval.rstrip(')')}")
     if output.odds_ratio_per_unit is not None:
         per_unit = _per_unit(view, output.odds_ratio_per_unit)
         yield Figure(f"{name} per {row.curve.unit or 'unit'}", per_unit, "on average")
@@ -108,7 +108,7 @@ def _figures(view: View, row: Headline) -> Iterator[Figure]:
 
 
 def _at(view: View, value: Value | None) -> str:
-    return "when missing" if value is None else f"at {view.ruler.text[value]}"
+    return "when missing" if value is None else f"at {view.places.text[value]}"
 
 
 def _per_unit(view: View, figure: float) -> str:
@@ -120,14 +120,14 @@ def _per_unit(view: View, figure: float) -> str:
 
 def _values(view: View) -> list[list[str]]:
     """Headings, then a line for each value that is drawn."""
-    output, scale, ruler = view.lead, view.scale, view.ruler
-    columns = {"Value": ruler.names, "Rows": list(view.rows_column.texts)}
+    output, scale, places = view.lead, view.scale, view.places
+    columns = {"Value": places.names, "Rows": list(view.rows_column.texts)}
     for heading, model in ((capitalised(scale.figure_noun), output), ("Baseline", output.baseline)):
         if model and model.pseudo_odds:
             odds = view.everywhere(model, "pseudo_odds").tolist()
             columns[heading] = ["" if np.isnan(figure) else scale.size(figure) for figure in odds]
     checked = {line.value: outcomes_text(scale, line) for line in output.table}
-    columns["Outcomes (95%)"] = [checked.get(value, "") for value in ruler.values]
+    columns["Outcomes (95%)"] = [checked.get(value, "") for value in places.values]
     means = view.everywhere(output, "pdp").tolist()
     columns["Average prediction"] = [scale.response(mean) for mean in means]
     return filled_lines(columns)

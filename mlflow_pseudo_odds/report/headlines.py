@@ -112,7 +112,9 @@ def outcomes_text(scale: Scale, of: Output | Line) -> str:
     figures = [of.outcomes_estimate, of.outcomes_low, of.outcomes_high]
     texts = [scale.size(figure) for figure in figures if figure is not None]
     return (
-        f"{texts[0]} ({' to '.join(text.lstrip('x') for text in texts[1:])})" if texts[2:] else ""
+        f"{texts[0]} ({' to '.join(text.replace('x', '') for text in texts[1:])})"
+        if texts[2:]
+        else ""
     )
 
 

@@ -75,5 +75,5 @@ class Table:
             dots = paths(_SMALL_WIDTH * (np.arange(len(y)) + 0.5) / len(y), y)[0]
             return SmallCurve("".join(f"M{10 * x:.0f} {10 * y:.0f}h0" for x, y in dots), True, rule)
         line = view.lines(y)
-        across = _SMALL_WIDTH * view.ruler.values_axis.fraction(line[..., 0])
+        across = _SMALL_WIDTH * view.places.values_axis.fraction(line[..., 0])
         return SmallCurve(path_data(paths(across, line[..., 1]), 2 * _SMALL_WIDTH)[0], False, rule)

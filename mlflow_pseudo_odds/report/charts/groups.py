@@ -37,13 +37,13 @@ def groups_panel(view: View) -> Panel:
         odds = _odds(view, group)
         tips = [
             f"{_name(group)}, {place}: {view.scale.size(figure)}"
-            for place, figure in zip(view.ruler.texts, np.nan_to_num(odds), strict=True)
+            for place, figure in zip(view.places.texts, np.nan_to_num(odds), strict=True)
         ]
         marks += view.trace(odds, style, _name(group), lane, tips)
     y = effect_axis(heights(marks), view.scale)
     some = f", {len(groups)} of {len(every)} groups" if len(every) > len(groups) else ""
     title = f"{capitalised(view.scale.quantity(view.explained))} by {view.provenance.by}{some}"
-    marks.insert(0, level_line(view.ruler.axis, view.scale.figure(0)))
+    marks.insert(0, level_line(view.places.axis, view.scale.figure(0)))
     return replace(view.panel(title, y, marks), lanes=len(groups))
 
 
@@ -54,8 +54,8 @@ def panel_for_each_group(view: View) -> list[Panel]:
         return []
     every = view.along(view.lead.pseudo_odds)
     figures = np.concatenate([every, *(_odds(view, group) for group in groups)])
-    x, y = view.ruler.axis, effect_axis(figures[~np.isnan(figures)], view.scale)
-    behind = [level_line(x, view.scale.figure(0)), *view.ruler.divider(y)]
+    x, y = view.places.axis, effect_axis(figures[~np.isnan(figures)], view.scale)
+    behind = [level_line(x, view.scale.figure(0)), *view.places.divider(y)]
     behind.append(Mark("line", view.lines(every), GREY, 1.2, name="all rows"))
     panels = []
     for group in groups:
@@ -72,6 +72,6 @@ def _name(group: Group) -> str:
 
 
 def _odds(view: View, group: Group) -> Floats:
-    aside = view.ruler.values[view.ruler.ordinary :]
+    aside = view.places.values[view.places.ordinary :]
     figures = [group.missing_odds_ratio if value is None else None for value in aside]
     return np.append(view.along(group.pseudo_odds), np.array(figures, dtype=float))

@@ -24,7 +24,7 @@ from mlflow_pseudo_odds.report.text import capitalised, shorten
 
 
 def odds_panel(view: View) -> Panel:
-    scale, ruler = view.scale, view.ruler
+    scale, places = view.scale, view.places
     marks = []
     for series in view.series:
         if baseline := series.output.baseline:
@@ -35,26 +35,26 @@ def odds_panel(view: View) -> Panel:
     lines = [
         line
         for line in (view.lead.table if view.alone else [])
-        if line.outcomes_estimate is not None and line.value in ruler.place
+        if line.outcomes_estimate is not None and line.value in places.place
     ]
-    x = [ruler.place[line.value] for line in lines]
+    x = [places.place[line.value] for line in lines]
     estimates = [line.outcomes_estimate for line in lines]
     intervals = [(line.outcomes_low, line.outcomes_high) for line in lines]
     y = effect_axis(np.append(heights(marks), estimates), scale, intervals)
     tips = [
-        f"{ruler.text[each.value]}: {outcomes_text(scale, each)} by the outcomes" for each in lines
+        f"{places.text[each.value]}: {outcomes_text(scale, each)} by the outcomes" for each in lines
     ]
     outcomes = [
         whiskers(x, intervals, view.floored(y), OUTCOMES),
         Mark("square", paths(x, estimates), INK, 5, 1, tips, OUTCOMES),
     ]
     neutral = scale.figure(0)
-    marks = [level_line(ruler.axis, neutral), *marks, *outcomes * bool(lines)]
-    reference = ruler.text[view.curve.reference]
+    marks = [level_line(places.axis, neutral), *marks, *outcomes * bool(lines)]
+    reference = places.text[view.curve.reference]
     title = f"{capitalised(scale.quantity(view.explained))}, against {shorten(reference, 30)}"
     if view.in_rows:
         return view.panel(title, y, marks, columns=_columns(view))
-    at_reference = ruler.place[view.curve.reference]
+    at_reference = places.place[view.curve.reference]
     labels = [Label(at_reference, neutral, f"reference {reference}", MUTED)]
     if view.alone:
         odds = view.everywhere(view.lead, "pseudo_odds")
@@ -69,35 +69,35 @@ def odds_panel(view: View) -> Panel:
 def _compared_values(view: View, odds: Floats) -> list[Label]:
     """The two values of the headline, so that it can be checked against the curve."""
     ends = {view.lead.from_value, view.lead.to_value} - {None}
-    ruler = view.ruler
+    places = view.places
     return [
-        Label(ruler.x[i], odds[i], ruler.texts[i], BLUE)
-        for i, value in enumerate(ruler.values)
+        Label(places.x[i], odds[i], places.texts[i], BLUE)
+        for i, value in enumerate(places.values)
         if value in ends
     ]
 
 
 def _landmarks(view: View, odds: Floats) -> list[Label]:
     """The figures aside, the steps, and the highest and lowest points where they stand out."""
-    scale, ruler, lead = view.scale, view.ruler, view.lead
+    scale, places, lead = view.scale, view.places, view.lead
     labels = [
         Label(x, figure, scale.size(figure), PURPLE)
-        for x, figure in zip(ruler.x[ruler.ordinary :], odds[ruler.ordinary :], strict=True)
+        for x, figure in zip(places.x[places.ordinary :], odds[places.ordinary :], strict=True)
     ]
-    effects = scale.effect(odds[: ruler.ordinary])
+    effects = scale.effect(odds[: places.ordinary])
     notable = max(scale.threshold(1.05), 0.1 * np.ptp(effects))
     for way, stored in ((1, lead.odds_max_at), (-1, lead.odds_min_at)):
         on_curve = stored in view.curve.grid
-        i = ruler.values.index(stored) if on_curve else scale.first_highest(way * effects)
+        i = places.values.index(stored) if on_curve else scale.first_highest(way * effects)
         if abs(effects[i]) > notable:
-            text = f"{scale.size(odds[i])} at {ruler.texts[i]}"
-            labels.append(Label(ruler.x[i], odds[i], text, BLUE, under=way < 0))
+            text = f"{scale.size(odds[i])} at {places.texts[i]}"
+            labels.append(Label(places.x[i], odds[i], text, BLUE, under=way < 0))
     for box in filter(lambda box: box.is_step, lead.rectangles):
         middle = scale.figure(
-            effects[[ruler.values.index(v) for v in (box.left, box.right)]].mean()
+            effects[[places.values.index(v) for v in (box.left, box.right)]].mean()
         )
-        text = f"step at {ruler.text[box.right]}"
-        labels.append(Label(ruler.place[box.right], middle, text, BLUE))
+        text = f"step at {places.text[box.right]}"
+        labels.append(Label(places.place[box.right], middle, text, BLUE))
     return labels
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mlflow_pseudo_odds.arrays import Floats, Mask
-from mlflow_pseudo_odds.report.charts.ruler import Ruler
+from mlflow_pseudo_odds.report.charts.feature_axis import FeatureAxis
 from mlflow_pseudo_odds.report.drawing.axis import Axis, effect_axis, response_axis, row_axis
 from mlflow_pseudo_odds.report.drawing.panel import (
     GREY,
@@ -38,8 +38,8 @@ class _Table:
     """A row of `values` for each value of `down`."""
 
     title: str
-    down: Ruler
-    across: Ruler
+    down: FeatureAxis
+    across: FeatureAxis
     values: Floats
     supported: Mask
     text: Callable[[float], str]
@@ -52,14 +52,14 @@ class _Table:
 def pair_panels(result: Result, pair: Pair) -> list[Panel]:
     """The odds, then the two-way PDP, at every value that was tried: the story may cite any."""
     scale, about = result.scale, explained(result, pair.target_class)
-    rulers = [
-        _ruler(result.curves[f], grid) for f, grid in zip(pair.features, pair.grids, strict=True)
+    sides = [
+        _side(result.curves[f], grid) for f, grid in zip(pair.features, pair.grids, strict=True)
     ]
     tables = [np.array(table) for table in (pair.pseudo_odds, pair.pdp, pair.supported)]
-    if _rank(rulers[1]) < _rank(rulers[0]):
-        rulers.reverse()
+    if _rank(sides[1]) < _rank(sides[0]):
+        sides.reverse()
         tables = [table.T for table in tables]
-    (down, across), (odds, pdp, supported) = rulers, tables
+    (down, across), (odds, pdp, supported) = sides, tables
     supported |= not supported.any()
     title = f"{capitalised(scale.quantity(about))}, against both references"
     effects = _Table(title, down, across, odds, supported, scale.size)
@@ -81,13 +81,13 @@ def pair_panels(result: Result, pair: Pair) -> list[Panel]:
     ]
 
 
-def _ruler(curve: Curve, grid: list[Value | None]) -> Ruler:
+def _side(curve: Curve, grid: list[Value | None]) -> FeatureAxis:
     special = [each.value for each in curve.outputs[0].special]
     ordinary = [value for value in grid if value is not None and value not in special]
-    return Ruler(curve, ordinary, grid[len(ordinary) :])
+    return FeatureAxis(curve, ordinary, grid[len(ordinary) :])
 
 
-def _rank(side: Ruler) -> tuple[bool, bool, int]:
+def _rank(side: FeatureAxis) -> tuple[bool, bool, int]:
     """The lesser side gets the lines, or the heat map's rows, where long names fit."""
     few = len(side.values) <= _MOST_LINES
     return not few, not side.in_rows, len(side.values) if few else -len(side.values)

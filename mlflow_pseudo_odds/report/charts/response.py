@@ -52,7 +52,7 @@ def pdp_panel(view: View, centered: bool, ice: int | None) -> Panel:
     change = "Change, in points" if scale.has_classes else "Change"
     y = response_axis(np.append(heights(marks), [-reach, reach]), scale, change, centered=True)
     title = change.replace("Change", f"Change in {name}")
-    return view.panel(title, y, [level_line(view.ruler.axis, 0), *marks])
+    return view.panel(title, y, [level_line(view.places.axis, 0), *marks])
 
 
 def _row_paths(view: View, series: Series, lines: Floats) -> Floats:
@@ -84,26 +84,26 @@ def _band(view: View, series: Series, pdp: Floats, spread: Floats) -> Mark:
 def observed_bins(view: View, series: Series) -> list[Observed]:
     """None where the output is not on the target's scale, so that it is never drawn against it."""
     bins = series.output.observed if view.provenance.predicts_target else []
-    return [each for each in bins if each.value in view.ruler.place]
+    return [each for each in bins if each.value in view.places.place]
 
 
 def observed_panel(view: View) -> Panel:
-    scale, ruler = view.scale, view.ruler
+    scale, places = view.scale, view.places
     every = [each for series in view.series for each in observed_bins(view, series)]
     values = [v for b in every for v in (b.observed, b.predicted, b.low, b.high) if v is not None]
     y = response_axis(values, scale, "Rate" if scale.has_classes else "Mean")
     marks = []
     for series in view.series:
         bins, (color, marker, dashes) = observed_bins(view, series), series.style
-        x = view.x(series.lane)[[ruler.values.index(each.value) for each in bins]]
+        x = view.x(series.lane)[[places.values.index(each.value) for each in bins]]
         tips = [
-            f"{ruler.text[each.value]}: observed {scale.response(each.observed)}, "
+            f"{places.text[each.value]}: observed {scale.response(each.observed)}, "
             f"predicted {scale.response(each.predicted)}, {count(each.rows, 'row')}"
             for each in bins
         ]
         predicted, name = paths(x, [each.predicted for each in bins]), series.name or "predicted"
         if not view.in_rows:
-            on_axis = predicted[:, x <= ruler.values_axis.end]
+            on_axis = predicted[:, x <= places.values_axis.end]
             marks.append(Mark("line", on_axis, color, 2, name=name, dashes=dashes))
         marks.append(Mark(marker, predicted, color, 8.5 if view.in_rows else 7, 1, tips, name))
         ranged = [each.low is not None for each in bins]

@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from mlflow_pseudo_odds.arrays import Floats
+from mlflow_pseudo_odds.report.charts.feature_axis import continuous_axis
 from mlflow_pseudo_odds.report.charts.response import row_lines
-from mlflow_pseudo_odds.report.charts.ruler import continuous_axis
 from mlflow_pseudo_odds.report.charts.view import Series, View
 from mlflow_pseudo_odds.report.drawing.axis import Axis, effect_axis, plain_text
 from mlflow_pseudo_odds.report.drawing.panel import (

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mlflow_pseudo_odds.arrays import Floats
-from mlflow_pseudo_odds.report.charts.ruler import Ruler
+from mlflow_pseudo_odds.report.charts.feature_axis import FeatureAxis
 from mlflow_pseudo_odds.report.drawing.axis import Axis
 from mlflow_pseudo_odds.report.drawing.panel import (
     DASHED,
@@ -74,8 +74,8 @@ class View:
         self.order = self._order()
         """The grid's indices that are drawn, in their order."""
         aside = [each.value for each in self.lead.special] + [None] * bool(self.lead.missing)
-        self.ruler = Ruler(curve, [curve.grid[i] for i in self.order], aside)
-        self.in_rows = self.ruler.in_rows
+        self.places = FeatureAxis(curve, [curve.grid[i] for i in self.order], aside)
+        self.in_rows = self.places.in_rows
         self.rows = [*(curve.rows[i] for i in self.order), *curve.special_rows]
         self.rows += [curve.missing_rows] * bool(self.lead.missing)
 
@@ -98,19 +98,19 @@ class View:
         return np.asarray(values, dtype=float)[..., self.order]
 
     def everywhere(self, model: Output | BaselineCurve, field: str) -> Floats:
-        """`pseudo_odds` or `pdp` at each of the ruler's values: NaN where the model has none."""
+        """`pseudo_odds` or `pdp` at each of the axis's values: NaN where the model has none."""
         aside: dict[Value | None, Any] = {each.value: each for each in model.special}
         aside[None] = model.missing
-        others = [getattr(aside.get(v), field, None) for v in self.ruler.values[len(self.order) :]]
+        others = [getattr(aside.get(v), field, None) for v in self.places.values[len(self.order) :]]
         return np.append(self.along(getattr(model, field)), np.array(others, dtype=float))
 
     def x(self, lane: float | None) -> Floats:
-        """The ruler's places. Only in rows do series keep to their lanes."""
-        return self.ruler.x + (lane or 0) * self.in_rows
+        """The axis's places. Only in rows do series keep to their lanes."""
+        return self.places.x + (lane or 0) * self.in_rows
 
     def lines(self, y: Floats) -> Floats:
         """Through values along the axis. At a step they stay level, and then jump."""
-        x, at = self.ruler.x[: len(self.order)], self._after_steps
+        x, at = self.places.x[: len(self.order)], self._after_steps
         return paths(np.insert(x, at, x[at]), np.insert(y, at, y[..., at - 1], axis=-1))
 
     @cached_property
@@ -150,13 +150,21 @@ class View:
         if self.in_rows:
             return [Mark("ring", points[:, ~np.isnan(y)], color, 11, name="baseline")]
         aside = points[:, ordinary:][:, ~np.isnan(y[ordinary:])]
-        line = Mark("line", points[:, :ordinary], color, 1.6, 1 if self.alone else 0.45, name="baseline", dashes=DASHED)
+        line = Mark(
+            "line",
+            points[:, :ordinary],
+            color,
+            1.6,
+            1 if self.alone else 0.45,
+            name="baseline",
+            dashes=DASHED,
+        )
         return [line, Mark("ring", aside, color, 11)]
 
     def tips(self, y: Floats, text: Callable[[float], str]) -> list[str]:
         return [
             "" if np.isnan(figure) else f"{place}: {text(figure)}, {count(rows, 'row')}"
-            for place, figure, rows in zip(self.ruler.texts, y.tolist(), self.rows, strict=True)
+            for place, figure, rows in zip(self.places.texts, y.tolist(), self.rows, strict=True)
         ]
 
     def panel(
@@ -168,7 +176,7 @@ class View:
         columns: Sequence[Column] = (),
     ) -> Panel:
         """Levels go down the side, where long names can be read. Numbers get their histogram."""
-        x = self.ruler.axis
+        x = self.places.axis
         if self.in_rows:
             if len(self.order) < len(self.curve.grid):
                 x = replace(
@@ -177,9 +185,16 @@ class View:
             return Panel(title, x, y, marks, labels, columns, lanes=len(self.series)).turned()
         edges, shares = self._bars
         tops = y.at(_HISTOGRAM_ROOM * (0.85 * np.maximum(shares, 0.05) - 1))
-        bars = Mark("area", boxes(edges[0], edges[1], self.floored(y).start, tops), GREY, 1, 0.4, name="rows")
+        bars = Mark(
+            "area",
+            boxes(edges[0], edges[1], self.floored(y).start, tops),
+            GREY,
+            1,
+            0.4,
+            name="rows",
+        )
         y = self.floored(y)
-        return Panel(title, x, y, [bars, *self.ruler.divider(y), *marks], labels)
+        return Panel(title, x, y, [bars, *self.places.divider(y), *marks], labels)
 
     def floored(self, y: Axis) -> Axis:
         """With room for the histogram beneath the values."""
@@ -192,8 +207,8 @@ class View:
     @cached_property
     def _bars(self) -> tuple[Floats, Floats]:
         """Equal-width bars. A quantile's rows spread to its neighbours; a common value's do not."""
-        x = self.ruler.x[: len(self.order)]
-        span = Axis(x[0], x[-1], (), self.ruler.axis.warp)
+        x = self.places.x[: len(self.order)]
+        span = Axis(x[0], x[-1], (), self.places.axis.warp)
         at, counts = span.fraction(x), np.array(self.curve.counts, dtype=float)
         middles = (at[1:] + at[:-1]) / 2
         exact = (counts > 3 * np.median(counts)) | self.curve.discrete

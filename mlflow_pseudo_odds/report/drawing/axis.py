@@ -14,7 +14,7 @@ from matplotlib.ticker import MaxNLocator
 from mlflow_pseudo_odds.arrays import Floats
 from mlflow_pseudo_odds.report.drawing.fonts import width_of
 from mlflow_pseudo_odds.scales import Scale
-from mlflow_pseudo_odds.wording import number, roundest, value_text
+from mlflow_pseudo_odds.wording import number, value_text
 
 _MARGIN = 0.08
 _DAY = 86_400
@@ -136,10 +136,10 @@ def number_axis(grid: Floats, title: str, warp: Warp | None = None) -> Axis:
         values = round_values(span.start, span.end, whole)
     else:
         title += " (uneven scale)"
-        edges = [np.nextafter(span.start, -np.inf), *span.at(np.arange(1, 7) / 7), span.end]
-        values = [_plainest(float(a), float(b)) for a, b in pairwise(edges) if a < b]
-        values = [value for value in values if value == round(value) or not whole]
-        values.sort(key=lambda value: float(f"{abs(value):e}".partition("e")[0]) not in (0, 1))
+        edges = pairwise(span.at(np.linspace(0, 1, 8)).clip(span.start, span.end))
+        choices = [round_values(low, high, whole) for low, high in edges if low < high]
+        plainest = dict.fromkeys(min(each, key=_plainness) for each in choices if each)
+        values = sorted(plainest, key=_plainness)
     return _padded(span, [Tick(v, value_text(v, "numeric", values)) for v in values], title)
 
 
@@ -170,7 +170,7 @@ def signed_text(value: float) -> str:
 
 
 def round_values(low: float, high: float, whole: bool = False) -> list[float]:
-    near = MaxNLocator(7, steps=[1, 2, 5, 10], integer=whole).tick_values(low, high)
+    near = MaxNLocator(7, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1).tick_values(low, high)
     values = [float(f"{value:.14g}") * (abs(value) > 1e-9 * (high - low)) for value in near]
     return [value for value in values if low <= value <= high]
 
@@ -212,8 +212,7 @@ def _asinh(centre: float, width: float) -> Warp:
     )
 
 
-def _plainest(low: float, high: float) -> float:
-    """A 1, 2 or 5 with zeros where the range holds one."""
-    power = 10.0 ** math.floor(math.log10(high)) if low > 0 else math.inf
-    plain = (digit * power for digit in (1, 5, 2) if low < digit * power <= high)
-    return next(plain, None) or roundest(low, high)
+def _plainness(value: float) -> tuple[int, bool]:
+    """Less for fewer digits, and least for 0 and the powers of ten."""
+    digits = f"{abs(value):.12e}".partition("e")[0].rstrip("0.")
+    return len(digits), digits not in ("", "1")

@@ -27,7 +27,7 @@ def continuous_axis(curve: Curve, values: Sequence[Value]) -> Axis:
     return number_axis(grid, curve.feature + (f", in {curve.unit}s" if curve.unit else ""))
 
 
-class Ruler:
+class FeatureAxis:
     def __init__(
         self, curve: Curve, values: Sequence[Value], aside: Sequence[Value | None]
     ) -> None:
