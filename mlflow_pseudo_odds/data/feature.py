@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mlflow_pseudo_odds.arrays import Positions
+from mlflow_pseudo_odds.data.columns import Column
 from mlflow_pseudo_odds.data.derived import Derived
 from mlflow_pseudo_odds.results.curve import Kind
 from mlflow_pseudo_odds.results.record import Value
@@ -51,12 +52,14 @@ class Request:
     whole: pd.DataFrame | None = None
     """The whole table, where a policy or baseline needs the tails and every level."""
 
-    def missing_value(self, drawn: pd.DataFrame, name: str) -> pd.Series:
-        """One missing value as the column holds it, or none."""
-        column = (drawn if self.whole is None else self.whole)[name]
-        is_float = column.dtype.kind == "f"  # Arrow's floats tell NaN from null
-        gaps = np.isnan(column.to_numpy(float, na_value=np.nan)) if is_float else column.isna()
-        return column.take(np.flatnonzero(gaps)[:1])
+    def missing_value(self, column: Column) -> pd.Series | None:
+        """One missing value as the column holds it, if it has any."""
+        series, gaps = column.series, column.codes < 0
+        if self.whole is not None and not gaps.any():
+            series = self.whole[column.name]
+            is_float = series.dtype.kind == "f"  # Arrow's floats tell NaN from null
+            gaps = np.isnan(series.to_numpy(float, na_value=np.nan)) if is_float else series.isna()
+        return series.take(np.flatnonzero(gaps)[:1]) if gaps.any() else None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -34,4 +34,6 @@ def grid(weights: Weights, size: int) -> Positions:
 
 def thinned(count: int, most: int) -> Positions:
     """At most `most` evenly spread positions, the first and the last among them."""
-    return np.linspace(0, count - 1, min(count, most)).round().astype(np.intp)
+    if count <= most:
+        return np.arange(count)
+    return (np.arange(most) * ((count - 1) / max(most - 1, 1))).round().astype(np.intp)

@@ -31,12 +31,12 @@ class LevelFeature(Feature):
 
 def level_feature(column: Levels, rows: Rows, request: Request) -> LevelFeature:
     levels, columns = column.levels, column.columns
-    missing = request.missing_value(rows.frame, columns[0])
+    missing = request.missing_value(column) if columns == [column.name] else None
     if len(columns) == 1 and not request.named and _has_too_many(column, request):
         raise why_text_is_skipped(column)
     weights = np.bincount(column.codes + 1, rows.weights)[1:]
     chosen, reference = _choose(column, weights, request)
-    if len(chosen) + bool(len(missing)) < 2 or not chosen:
+    if len(chosen) + (missing is not None) < 2 or not chosen:
         too_few = f"Fewer than two of its levels have {request.min_rows} rows. Lower min_rows."
         raise Constant(len(levels)) if len(levels) <= 1 else Unexplainable(too_few)
 
@@ -45,17 +45,19 @@ def level_feature(column: Levels, rows: Rows, request: Request) -> LevelFeature:
     if request.whole is not None:
         others, order = _every_other_level(column, request.whole, grid)
         parts.append(_rows_of(request.whole, columns, np.array(others, np.intp)))
-    if len(missing):
+    if missing is not None:
         parts.append(missing.to_frame())
     return LevelFeature(
         name=column.name,
         kind="categorical",
-        values=pd.concat(parts, ignore_index=True) if len(parts) > 1 else parts[0],
+        values=pd.concat(parts, ignore_index=True)
+        if len(parts) > 1
+        else parts[0].reset_index(drop=True),
         points=len(order),
         shown=slice(0, len(grid)),
         grid=[plain(level) for level in grid],
         reference=chosen.index(reference),
-        has_missing=bool(len(missing)),
+        has_missing=missing is not None,
         read=column.read,
         cell_of={level: cell for cell, level in enumerate(grid)},
         ordered=getattr(column.series.dtype, "ordered", not column.is_text) or len(order) == 2,
@@ -72,7 +74,9 @@ def _has_too_many(column: Levels, request: Request) -> bool:
 
 
 def _rows_of(frame: pd.DataFrame, columns: list[str], rows: Positions) -> pd.DataFrame:
-    return pd.DataFrame({name: frame[name].take(rows).reset_index(drop=True) for name in columns})
+    if len(columns) == 1:  # several times quicker, and nearly every feature
+        return frame[columns[0]].take(rows).to_frame()
+    return frame[columns].take(rows)
 
 
 def _choose(column: Levels, weights: Floats, request: Request) -> tuple[list[int], int]:

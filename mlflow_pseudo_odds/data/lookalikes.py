@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from mlflow_pseudo_odds.data.columns import Levels, Numbers
-from mlflow_pseudo_odds.data.feature import Identifier, Unexplainable
+from mlflow_pseudo_odds.data.feature import FEW_ROWS, Identifier, Unexplainable
 
 FEWEST_IDENTIFIERS = 100
 _SAMPLE = 50
@@ -28,8 +28,9 @@ def why_text_is_skipped(column: Levels) -> Unexplainable:
         return Unexplainable(
             "It holds numbers as text. To explain it, give the model a column of numbers."
         )
-    if np.mean([_is_prose(text.split()) for text in texts]) > 0.5:
-        return Unexplainable("It is free text, which has no levels to compare.")
+    has_stock_phrases = np.count_nonzero(column.counts >= FEW_ROWS) >= 3
+    if has_stock_phrases or np.mean([_is_prose(text.split()) for text in texts]) > 0.5:
+        return Unexplainable("It is free text. Name it in features to compare what recurs in it.")
     return Identifier("few of its values recur")
 
 

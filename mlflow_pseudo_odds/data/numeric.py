@@ -109,8 +109,8 @@ class NumericFeature(Feature):
 
 def numeric_feature(column: Numbers, rows: Rows, request: Request) -> NumericFeature:
     name, values = column.name, column.values
-    missing = request.missing_value(rows.frame, name)
-    apart = len(missing) + len(column.special)
+    missing = request.missing_value(column)
+    apart = missing is not None or len(column.special)
     if not len(values) or (len(values) == 1 and not apart and request.grid is None):
         raise Constant(len(values) + len(column.special))
     weights = np.bincount(column.codes + 1, rows.weights)[1:][column.ordinary]
@@ -130,19 +130,21 @@ def numeric_feature(column: Numbers, rows: Rows, request: Request) -> NumericFea
     shifts = grids.thinned(len(values), MOST_SHIFT_VALUES)
     parts = [
         _values_at(column, np.concatenate([axis, column.special])),
-        missing.array,
+        *([] if missing is None else [missing.array]),
         column.series.array.take(column.example[column.ordinary][shifts]),
     ]
     upper_median = len(values) - 1 - grids.quantiles(weights[::-1], 0.5)
     return NumericFeature(
         name=name,
         kind="datetime" if column.ruler.measure == "date" else "numeric",
-        values=pd.Series(_joined(parts), dtype=column.series.dtype, copy=False).to_frame(name),
+        values=pd.Series(
+            _joined(parts), dtype=column.series.dtype, name=name, copy=False
+        ).to_frame(),
         points=len(axis),
         shown=slice(len(below), len(below) + len(grid)),
         grid=column.ruler.labels(grid),
         reference=int(axis.searchsorted(reference)),
-        has_missing=bool(len(missing)),
+        has_missing=missing is not None,
         order=list(range(len(axis))),
         special=column.ruler.labels(column.special),
         special_axis=column.special,

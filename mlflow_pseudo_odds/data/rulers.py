@@ -27,11 +27,12 @@ class Ruler:
     measure: ClassVar[str] = "number"
     dtype: Any
     example: Any
-    """A value of the column, for its type and time zone."""
+    """A value of the column, where its dtype does not say its type or its time zone."""
 
     @classmethod
     def of(cls, column: pd.Series) -> Self:
-        return cls(column.dtype, column.array[pd.isna(column.array).argmin()])
+        is_plain = column.dtype.kind in "iuf"
+        return cls(column.dtype, None if is_plain else column.array[pd.isna(column.array).argmin()])
 
     def positions(self, column: pd.Series) -> Floats:
         """NaN for missing."""
@@ -79,7 +80,7 @@ class Ruler:
 
     @property
     def _numpy(self) -> Any:
-        return getattr(self.dtype, "numpy_dtype", self.dtype)
+        return getattr(self.dtype, "numpy_dtype", self.dtype.type)
 
 
 class DurationRuler(Ruler):

@@ -71,9 +71,9 @@ def _screen(wanted: Floats, tolerance: Floats, inputs: Floats) -> Iterator[tuple
     a, b = inputs[:, :, None], inputs[:, None, :]
     with np.errstate(all="ignore"):
         given = np.array([operation(a, b) for operation in _OPERATIONS.values()])
-    errors = abs(given - wanted[:, None, None])
-    fails = ((errors > tolerance[:, None, None]) & (errors < np.inf)).any(axis=1)
-    likely = ~fails & (errors < np.inf).any(axis=1)
+        errors = abs(given - wanted[:, None, None])
+    fitting = np.count_nonzero(errors <= tolerance[:, None, None], axis=1)
+    likely = (fitting == np.count_nonzero(errors < np.inf, axis=1)) & (3 * fitting > len(wanted))
     for form, first, second in zip(*np.nonzero(likely), strict=True):
         if first != second:
             yield list(_OPERATIONS)[form], first, second
