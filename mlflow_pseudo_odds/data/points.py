@@ -26,16 +26,16 @@ def choose_points(values: Floats, weights: Floats, rounder: Rounder, size: int) 
     spread = _Spread(values, weights, rounder)
     core = spread.without_strays()
     grid = core.grid(size)
+    if len(values) == 1:
+        return Points(grid, grid[0], np.empty(0))
     if len(grid) == 2 == len(core.values):
         return Points(grid, grid[0], grid)
+    if len(core.values) == 1:
+        both = np.sort([grid[0], spread.beside(grid[0])])
+        return Points(grid, both[0], both)
     lower, median, upper = core.quantiles([0.25, 0.5, 0.75])
-    if lower >= upper:
-        other = core.beside(median) if len(core.values) > 1 else spread.beside(median)
-        headline = np.empty(0) if other is None else np.sort([median, other])
-    else:
-        headline = np.array([lower, upper])
-    has_two = len(core.values) == 1 and len(headline) == 2
-    return Points(grid, headline[0] if has_two else median, headline)
+    headline = [lower, upper] if lower < upper else [median, core.beside(median)]
+    return Points(grid, median, np.sort(headline))
 
 
 @dataclass(frozen=True)
@@ -72,12 +72,10 @@ class _Spread:
             low[-1] = targets[-1]
         return np.unique(self.rounder.within(targets, low, high))
 
-    def beside(self, tied: float) -> float | None:
+    def beside(self, tied: float) -> float:
         """What to compare a value with, where the quartiles tie: its fuller side's median."""
         sides = (self.values > tied, self.values < tied)
         side = max(sides, key=lambda each: self.weights[each].sum())
-        if not side.any():
-            return None
         others = _Spread(self.values[side], self.weights[side], self.rounder)
         (other,) = others.quantiles([0.5])
         median = others.values[grids.quantiles(others.weights, 0.5)]

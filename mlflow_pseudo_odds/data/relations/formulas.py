@@ -111,7 +111,7 @@ def _screen(
     needed, place = np.unique(rows, return_inverse=True)
     table = np.column_stack([follower.at(needed) for follower in followers])
     slack = np.array([_slack(follower) for follower in followers])
-    sizes = np.array([len(follower.values) for follower in followers])
+    sizes = np.array([len(follower.distinct) for follower in followers])
     step = max(_SCREENED_AT_ONCE // (SCREENED_ROWS * len(followers)), 1)
     for start in range(0, len(leaders), step):
         part = slice(start, start + step)
@@ -121,7 +121,7 @@ def _screen(
         fits = (left_over <= np.sqrt(SCREENED_ROWS) * slack) & (y[:, 1:] != y[:, :1]).any(axis=1)
         fits &= np.ptp(y, axis=1) >= 8 * slack
         for leader, own in zip(leaders[part], fits, strict=True):
-            chosen = np.flatnonzero(own & (sizes <= len(leader.values)))
+            chosen = np.flatnonzero(own & (sizes <= len(leader.distinct) + 1))
             if likely := [followers[p] for p in chosen if followers[p] is not leader]:
                 yield leader, likely
 
@@ -203,8 +203,9 @@ def _fit(
     if rounded and 1 < abs(errors).max() < 2:
         correction = _minimax(design, errors)
         coefficients, errors = coefficients + correction, errors - design @ correction
-    # Where every row is off by all that is allowed, a coin was tossed: that is not rounding.
-    if abs(errors).max() > 1 + 1e-6 or abs(errors).mean() > 0.8:
+    # Rounding moves rows by all amounts. Hardly any is a typo, and always the most is a coin.
+    is_rounding = 0.05 < abs(errors).mean() < 0.8
+    if abs(errors).max() > 1 + 1e-6 or (rounded and not is_rounding):
         return None
     return _Formula(family, centre, coefficients / scales, precision.unit if rounded else None)
 
