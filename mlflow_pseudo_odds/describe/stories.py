@@ -150,7 +150,9 @@ def _shape(topic: Topic, cautions: dict[Flag, str]) -> list[str]:
     if is_plain and shape.stretches:
         told += _per_step(topic, headline)
     if shape.cliff and shape.cliff != lead:
-        told += _cliff(topic, shape.cliff, headline)
+        told += _cliff(
+            topic, shape.cliff, lead or Move(headline.start, headline.end, headline.effect, False)
+        )
     return told
 
 
@@ -166,8 +168,8 @@ def _on_the_turn(topic: Topic, turn: Turn) -> list[str]:
     return [f"The outcomes {'bear out both sides of' if backed else 'do not prove'} this turn."]
 
 
-def _cliff(topic: Topic, cliff: Move, headline: Headline) -> list[str]:
-    if (cliff.left, cliff.right) == (headline.start, headline.end):
+def _cliff(topic: Topic, cliff: Move, told: Move) -> list[str]:
+    if (cliff.left, cliff.right) == (told.left, told.right):
         return []
     moves = f"{topic.voice.noun} {topic.scale.moves(cliff.effect)}"
     left, right = topic.text(cliff.left), topic.text(cliff.right)
@@ -177,8 +179,9 @@ def _cliff(topic: Topic, cliff: Move, headline: Headline) -> list[str]:
         checked = [f"The outcomes {'back' if is_backed else 'do not prove'} that."]
     if not cliff.is_step:
         return [sentence(f"{moves} from {left} to {right}"), *checked]
-    most = abs(cliff.effect) > 0.6 * topic.profile.shape.span
-    opening = "Most of the change is one step" if most else "There is a step"
+    is_inside = told.left <= cliff.left and cliff.right <= told.right
+    most = is_inside and cliff.effect * told.effect > 0.6 * told.effect**2
+    opening = "Most of that is one step" if most else "There is a step"
     return [f"{opening}: {moves} between {left} and {right}.", *checked]
 
 

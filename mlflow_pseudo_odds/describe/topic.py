@@ -55,7 +55,7 @@ class Topic:
         if not (headline := self.profile.headline):
             return False
         return abs(headline.less_clipped - headline.effect) > max(
-            np.log(2), abs(headline.effect) / 2
+            np.log(2), abs(headline.effect) / 3
         )
 
     def finding(self, kind: FindingKind, message: str) -> Finding:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mlflow_pseudo_odds.arrays import Positions
+from mlflow_pseudo_odds.arrays import Floats, Positions
 from mlflow_pseudo_odds.data.feature import Feature
 from mlflow_pseudo_odds.data.numeric import NumericFeature
 from mlflow_pseudo_odds.effects.measured import Measured
@@ -95,10 +95,19 @@ def _narrow(
     for sweep, (key, places) in enumerate(tried.items()):
         each = brackets[key]
         curve = link.linear(scores.swept(sweep)[own[sweep]])[each.output].mean(axis=0)
-        steps = np.sign(each.effect) * np.diff(curve)
-        step = measured.scale.first_highest(steps)
-        slope = steps[step] / np.diff(places)[step]
-        # Far steeper than its neighbours, not merely wider.
-        if steps[step] > 0.55 * abs(steps).sum() and slope > 1.2 * steps.sum() / np.ptp(places):
-            narrower[key] = replace(each, low=places[step], high=places[step + 1])
+        if ends := _steep_part(places, np.sign(each.effect) * curve):
+            narrower[key] = replace(each, low=ends[0], high=ends[1])
     return narrower
+
+
+def _steep_part(places: Floats, rising: Floats) -> tuple[float, float] | None:
+    """The shortest stretch with nearly all of the rise beyond the background slope, if short."""
+    background = max(np.quantile(np.diff(rising) / np.diff(places), 0.25, method="lower"), 0)
+    excess = rising - background * (places - places[0])
+    whole = excess[-1] - excess[0]
+    if whole <= 0.4 * abs(rising[-1] - rising[0]):
+        return None
+    widths = places - places[:, None]
+    widths[(widths <= 0) | (excess - excess[:, None] < 0.9 * whole)] = np.inf
+    start, end = np.unravel_index(widths.argmin(), widths.shape)
+    return (places[start], places[end]) if widths[start, end] < 0.7 * np.ptp(places) else None

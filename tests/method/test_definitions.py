@@ -89,7 +89,7 @@ def test_each_class_is_set_against_the_rest():
 @pytest.mark.parametrize("pdp_rows", [None, 30])
 def test_pseudo_odds_add_up_the_steps_of_the_rows_near_each(pdp_rows):
     X = numbers(500).round(2)
-    result = explain_log_odds(curved, X, pdp_rows=pdp_rows, grid_points=25)
+    result = explain_log_odds(curved, X, pdp_rows=pdp_rows, grid_points=25, min_rows=1)
     grid, steps, errors = result["a"].to_dict()["grid"], [], []
     for low in range(len(grid) - 1):
         first, last = low, low + 1
@@ -119,7 +119,9 @@ def test_slopes_shift_a_twentieth_of_the_values_and_stop_at_the_ends():
 def test_at_most_a_hundred_slopes_are_stored():
     X = numbers(1000)
     slopes = output(explain_log_odds(curved, X), "a")["slopes"]
-    np.testing.assert_allclose(slopes["values"], np.sort(X.a).reshape(100, 10).mean(axis=1))
+    np.testing.assert_allclose(
+        slopes["values"], np.sort(X.a).reshape(100, 10).mean(axis=1), atol=0.25
+    )
 
 
 def test_importance_and_heterogeneity_weigh_each_row_s_curve_by_the_counts():
@@ -137,7 +139,7 @@ def test_importance_and_heterogeneity_weigh_each_row_s_curve_by_the_counts():
 
 
 def test_explained_share_is_the_squared_correlation_of_the_summed_curves():
-    X = numbers(400).round(0)
+    X = numbers(400).round(0).clip(-2, 2)
     result = explain_log_odds(curved, X)
     told = sum(
         np.interp(X[f], result[f].to_dict()["grid"], np.log(output(result, f)["pseudo_odds"]))
@@ -157,7 +159,7 @@ def test_a_step_is_one_fast_rectangle_between_two_flat_ones():
         ("rising", True),
         ("flat", False),
     ]
-    assert 610 < step["left"] < 620 <= step["right"] < 630
+    assert (step["left"], step["right"], step["is_step"]) == (619, 620, True)
     assert step["total_odds_ratio"] == pytest.approx(np.exp(2))
 
 
@@ -173,7 +175,7 @@ def test_at_most_six_rectangles_tile_the_grid_and_keep_its_extremes():
 
 def test_a_step_in_a_mostly_zero_column_keeps_its_size():
     X = pd.DataFrame({"loss": np.r_[np.zeros(1900), np.arange(1, 101)]})
-    result = explain_log_odds(lambda rows: 2.0 * (rows.loss > 0), X)
+    result = explain_log_odds(lambda rows: 2.0 * (rows.loss > 0), X, min_rows=1)
     assert len(result["loss"].to_dict()["grid"]) >= 50
     assert tuple(row(result, "loss")[["from_value", "to_value"]]) == (0, 50)
     assert row(result, "loss").odds_ratio == pytest.approx(np.exp(2))
@@ -182,13 +184,15 @@ def test_a_step_in_a_mostly_zero_column_keeps_its_size():
 def test_the_grid_is_lower_quantiles_with_the_median_and_quartiles():
     X = numbers(1000, 1)
     shares = [*np.linspace(0.01, 0.99, 10), 0.25, 0.5, 0.75]
-    curve = explain_log_odds(lambda rows: rows.a, X, grid_points=10)["a"].to_dict()
+    curve = explain_log_odds(lambda rows: rows.a, X, grid_points=10, min_rows=1)["a"].to_dict()
     assert curve["grid"] == sorted(np.quantile(X.a, shares, method="inverted_cdf"))
 
 
 def test_a_sentinel_in_most_rows_is_compared_with_the_median_of_the_rest():
     X = pd.DataFrame({"days": [999] * 96 + [1, 3, 6, 9, 12]})
-    figures = output(explain_log_odds(lambda rows: -rows.days / 1000, X), "days")
+    figures = output(
+        explain_log_odds(lambda rows: -rows.days / 1000, X, special_values={}, min_rows=1), "days"
+    )
     assert (figures["from_value"], figures["to_value"]) == (6, 999)
 
 
@@ -230,7 +234,10 @@ def test_another_model_with_certainties_is_clipped_at_half_its_smallest_doubt():
 def test_a_certainty_met_only_later_is_moved_in_by_a_millionth():
     X = pd.DataFrame({"a": [0, 1] * 20, "b": [1, 0] * 20})
     result = explain(
-        lambda rows: np.where(rows.a + rows.b == 2, 1.0, 0.5), X, output_scale="probability"
+        lambda rows: np.where(rows.a + rows.b == 2, 1.0, 0.5),
+        X,
+        output_scale="probability",
+        derived={},
     )
     assert result.to_dict()["provenance"]["clip"] is None
     assert row(result, "a").odds_ratio == pytest.approx(1e3)

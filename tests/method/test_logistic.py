@@ -130,7 +130,9 @@ def test_uclas_odds_ratios_for_males_and_females(hsb2):
     }
     assert groups == {"female": 1.2170, "male": 1.1381}
     assert [group["rows"] for group in output(result, "math")["groups"]] == [109, 91]
-    assert "groups_differ" in [finding["kind"] for finding in result.findings]
+    assert "groups_differ" in output(result, "math")["flags"]
+    # UCLA gives the product term p = 0.21, so the difference is no finding.
+    assert "groups_differ" not in [finding["kind"] for finding in result.findings]
 
 
 @pytest.fixture(scope="module")

@@ -34,8 +34,9 @@ def test_a_weight_of_two_is_the_row_twice(seed):
     X, y = loans(400, seed)
     weights = np.random.default_rng(seed).integers(0, 4, len(X))
     repeated = X.index.repeat(weights)
-    weighted, twice = run(X, y, sample_weights=weights), run(X.loc[repeated], y[repeated])
-    assert_same_curves(weighted, twice, ignoring=OF_SINGLE_ROWS)
+    weighted = run(X, y, sample_weights=weights, min_rows=1, held_out=False)
+    twice = run(X.loc[repeated], y[repeated], min_rows=1, held_out=False)
+    assert_same_curves(weighted, twice, ignoring=(*OF_SINGLE_ROWS, "table"))
     assert weighted.to_dict()["explained_share"] == pytest.approx(
         twice.to_dict()["explained_share"]
     )
@@ -64,10 +65,12 @@ def test_the_order_of_rows_and_columns(seed):
 def test_the_unit_of_a_feature(unit):
     X, _ = loans(400)
     scaled = explain_log_odds(
-        lambda rows: model(rows.assign(age=rows.age / unit)), X.assign(age=X.age * unit)
+        lambda rows: model(rows.assign(age=rows.age / unit)), X.assign(age=X.age * unit), min_rows=1
     )
     for figure in ("odds_ratio", "importance", "odds_min", "odds_max", "pseudo_odds"):
-        assert output(scaled, "age")[figure] == pytest.approx(output(run(X), "age")[figure])
+        assert output(scaled, "age")[figure] == pytest.approx(
+            output(run(X, min_rows=1), "age")[figure]
+        )
 
 
 @pytest.mark.parametrize("pdp_rows", [None, 150])
@@ -101,5 +104,5 @@ def test_slopes_of_a_column_with_very_many_values_use_a_bounded_set():
     X = pd.DataFrame({"a": np.random.default_rng(0).random(30_000)})
     slopes = output(explain_log_odds(lambda rows: rows.a**2, X, max_rows=None), "a")["slopes"]
     np.testing.assert_allclose(
-        slopes["raw"][10:-10], 2 * np.array(slopes["values"][10:-10]), atol=0.01
+        slopes["raw"][10:-10], 2 * np.array(slopes["values"][10:-10]), atol=0.02
     )

@@ -58,7 +58,7 @@ def test_noise_that_boosted_trees_have_learnt_gets_one_line(seed):
 
 def test_a_plain_story_gives_the_odds_the_probability_and_a_round_step():
     result = explain_log_odds(
-        lambda rows: 1 - rows.x / 50, X[["x"]], pd.Series(X.x % 2, name="BAD")
+        lambda rows: 1 - rows.x / 50, X[["x"]], pd.Series(X.x % 2, name="BAD"), held_out=False
     )
     assert output(result, "x")["story"] == [
         "With x 75 instead of 24, the model's odds of BAD = 1 are x0.36.",
@@ -69,8 +69,8 @@ def test_a_plain_story_gives_the_odds_the_probability_and_a_round_step():
 
 def test_a_step_outside_the_quartiles_leads():
     result = explain_log_odds(lambda rows: np.log(0.29) * (rows.x >= 90), X)
-    assert output(result, "x")["story"][0].startswith(
-        "The model's odds of class 1 fall x0.29 in one step between x 8"
+    assert output(result, "x")["story"][0] == (
+        "The model's odds of class 1 fall 3.4-fold in one step between x 89 and 90."
     )
 
 

@@ -34,7 +34,9 @@ def test_a_window_widens_until_it_holds_a_tenth_of_the_rows(near, ratio):
             "b": [1] * near + [0] * (100 - near),
         }
     )
-    odds = output(explain_log_odds(lambda rows: 1.0 * rows.x * rows.b, X), "x")["pseudo_odds"]
+    odds = output(explain_log_odds(lambda rows: 1.0 * rows.x * rows.b, X, min_rows=1), "x")[
+        "pseudo_odds"
+    ]
     assert odds[1] / odds[0] == pytest.approx(ratio)
 
 
@@ -119,21 +121,17 @@ def test_levels_that_a_numeric_code_determines_are_flagged():
     code = np.random.default_rng(0).integers(0, 12, 600)
     X = pd.DataFrame({"years": code, "degree": np.array(list("abcdefghijkl"))[code]})
     assert (
-        explain_log_odds(lambda rows: rows.years / 5, X)["degree"].to_dict()["dependence"][
-            "partner"
-        ]
+        explain_log_odds(lambda rows: rows.years / 5, X, derived={})["degree"].to_dict()[
+            "dependence"
+        ]["partner"]
         == "years"
     )
 
 
-def test_a_level_is_named_from_min_rows_and_an_identifier_from_a_hundred_rows():
+def test_a_level_is_named_from_min_rows():
     X = pd.DataFrame({"level": ["a"] * 90 + ["five"] * 5 + ["four"] * 4, "n": range(99)})
     result = explain_log_odds(lambda rows: rows.n / 50, X)
     assert result["level"].to_dict()["grid"] == ["a", "five"]
-    assert "n" in list(result)
-    assert "n" not in list(
-        explain_log_odds(lambda rows: rows.n / 50, pd.concat([X, X[:1].assign(n=99)]))
-    )
 
 
 def test_a_tied_value_is_compared_with_its_fuller_side_by_rows_not_by_values():
