@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any
 
-from mlflow_pseudo_odds.patience import ANSWER_SECONDS, MODEL_SECONDS, waiting
+from mlflow_pseudo_odds.patience import MODEL_SECONDS, fetching
 
 
 def evaluate_arguments() -> dict[str, Any]:
@@ -52,12 +52,8 @@ def served_predictions(model: Any, data: Any, params: dict[str, Any] | None) -> 
 @contextmanager
 def loaded_or_served(uri: str, env_manager: str) -> Iterator[Any]:
     from mlflow.pyfunc import _load_model_or_server
-    from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
-    if uri.startswith(("models:/", "runs:/")):
-        with waiting(ANSWER_SECONDS):  # asks where the model is, so a silent server shows soon
-            get_artifact_repository(uri)
-    with waiting(MODEL_SECONDS):
+    with fetching(uri, MODEL_SECONDS):
         model = _load_model_or_server(uri, env_manager)
     try:
         yield model

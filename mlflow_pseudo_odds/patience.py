@@ -25,3 +25,15 @@ def waiting(seconds: int) -> Iterator[None]:
     finally:
         for name in unset:
             os.environ.pop(name, None)  # another thread may have done so
+
+
+@contextmanager
+def fetching(uri: str, seconds: int) -> Iterator[None]:
+    """For a download. First the store is asked where the files are, so that silence shows soon."""
+    from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+
+    if uri.startswith(("models:/", "runs:/")):
+        with waiting(ANSWER_SECONDS):
+            get_artifact_repository(uri)
+    with waiting(seconds):
+        yield

@@ -70,7 +70,9 @@ def _owners_text(description: str) -> tuple[str, str]:
         _STALE.sub("Superseded", description[start:end])
         for start, end in zip(edges[::2], edges[1::2], strict=True)
     ]
-    if before and not before.endswith("\n"):  # typed on the block's first line
+    if not before.strip():
+        before = ""
+    elif not before.endswith("\n"):  # typed on the block's first line
         before += "\n\n"
     notes = [note.strip("\r\n") for note in inside if note.strip()]
     return before, "".join(f"\n\n{note}" for note in notes) + after

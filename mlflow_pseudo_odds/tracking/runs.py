@@ -15,7 +15,7 @@ from mlflow.exceptions import MlflowException
 
 from mlflow_pseudo_odds.errors import PseudoOddsError, gist, without_credentials
 from mlflow_pseudo_odds.mlflow_private import has_workspaces
-from mlflow_pseudo_odds.patience import REPORT_SECONDS, waiting
+from mlflow_pseudo_odds.patience import REPORT_SECONDS, fetching
 from mlflow_pseudo_odds.results.result import Result
 from mlflow_pseudo_odds.results.storage import TOP_LEVEL, front_page, result_digest
 from mlflow_pseudo_odds.results.tables import metrics
@@ -186,7 +186,7 @@ def report_link(run_id: str, result: Result) -> str:
 def downloaded(uri: str) -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as folder:
         try:
-            with waiting(REPORT_SECONDS):
+            with fetching(uri, REPORT_SECONDS):
                 local = mlflow.artifacts.download_artifacts(uri, dst_path=folder)
         except (MlflowException, OSError) as error:
             raise PseudoOddsError(

@@ -6,16 +6,16 @@ from contextlib import contextmanager
 import mlflow
 from mlflow.exceptions import MlflowException, RestException
 
+from mlflow_pseudo_odds import patience
 from mlflow_pseudo_odds.errors import PseudoOddsError, gist, without_credentials
-from mlflow_pseudo_odds.patience import ANSWER_SECONDS, waiting
 
 
 @contextmanager
-def store_calls(uri: str | None = None, seconds: int = ANSWER_SECONDS) -> Iterator[None]:
+def store_calls(uri: str | None = None, seconds: int | None = None) -> Iterator[None]:
     """Only for calls to the store, by default the tracking one: any error in here is its own."""
     store = without_credentials(uri or mlflow.get_tracking_uri())
     try:
-        with waiting(seconds):
+        with patience.waiting(seconds or patience.ANSWER_SECONDS):
             yield
     except PseudoOddsError:
         raise

@@ -8,9 +8,9 @@ import mlflow
 import pytest
 from sklearn.linear_model import LogisticRegression
 from support import assert_same_curves, loans, pipeline, register
+from urllib3 import Retry
 
-from mlflow_pseudo_odds import Explanation, PseudoOddsError, explain, review_version
-from mlflow_pseudo_odds.tracking import store as store_module
+from mlflow_pseudo_odds import Explanation, PseudoOddsError, explain, patience, review_version
 
 pytestmark = pytest.mark.filterwarnings("ignore:Hint:")
 
@@ -99,19 +99,27 @@ def test_autologging_records_nothing_of_an_explanation(store):
 @pytest.mark.parametrize("state", ["gone", "silent"])
 def test_a_server_that_is_gone_or_silent_is_given_up_on_and_named(store, monkeypatch, state):
     result = quick()
-    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_BACKOFF_JITTER", "0")
-    monkeypatch.setattr(store_module.store_calls.__wrapped__, "__defaults__", (None, 1))
+    pauses = []
+    monkeypatch.setattr(Retry, "sleep", lambda retry, *_: pauses.append(retry.get_backoff_time()))
+    monkeypatch.setattr(patience, "ANSWER_SECONDS", 1)
     with socket.socket() as server:
         server.bind(("127.0.0.1", 0))
         if state == "silent":
             server.listen()
         uri = f"http://127.0.0.1:{server.getsockname()[1]}"
         mlflow.set_tracking_uri(uri)
-        for call in (result.log, lambda: review_version("models:/credit/1", X)):
+        outage = f"The MLflow store at {uri} failed"
+        for call, message in {
+            result.log: outage,
+            lambda: review_version("models:/credit/1", X): outage,
+            lambda: explain("models:/credit/1", X): "Check the URI and MLFLOW_TRACKING_URI",
+            lambda: Explanation.load("runs:/abc/pseudo_odds"): "Cannot download",
+        }.items():
+            pauses.clear()
             started = time.monotonic()
-            with pytest.raises(PseudoOddsError, match=f"The MLflow store at {uri} failed"):
+            with pytest.raises(PseudoOddsError, match=message):
                 call()
-            assert time.monotonic() - started < 60
+            assert time.monotonic() - started + sum(pauses) < 25
 
 
 def test_a_local_fault_or_a_refusal_is_not_told_as_an_outage(store, tmp_path):
