@@ -59,6 +59,12 @@ class Rounder:
         core = self.core
         if len(core) < self.min_rows:  # none can, so one digit is all that is kept
             return np.minimum(near, near / 2), np.maximum(near, near / 2)
+        # Among serial numbers, even the roundest of a few neighbours is someone's in full.
+        could_be_years = core[0] >= 1_800 and core[-1] <= 2_100
+        if self.whole and self.ruler.measure == "number" and not could_be_years:
+            to_a_ten = 9 * (abs(near) >= 1_000)
+            low = np.minimum(low, near - to_a_ten)
+            high = np.maximum(high, near + to_a_ten)
         low, high = low.clip(core[0], core[-1]), high.clip(core[0], core[-1])
         start, stop = core.searchsorted(low), core.searchsorted(high, "right")
         lacking = self.min_rows - (stop - start)

@@ -183,6 +183,8 @@ def test_bands_are_held():
     assert [link.words for link in select(X).links] == ["band is bands of age"]
     assert (planned(X, "age").held, planned(X, "band").held) == (["band"], ["age"])
     assert select(PEOPLE.assign(ends=(PEOPLE.age - 50).abs() > 20)).links == []
+    monthly = pd.DataFrame({"a": PEOPLE.age % 7, "b": PEOPLE.age * 3 % 7})
+    assert [link.words for link in select(monthly).links] == ["b and a fix each other"]
     assert select(X[:9], min_rows=1).links == []
 
 

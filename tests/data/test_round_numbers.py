@@ -40,9 +40,17 @@ def test_the_roundest_has_the_fewest_digits_and_is_then_the_nearest(scale):
 
 def test_quartiles_that_one_row_holds_are_told_as_round_numbers():
     feature = planned(column(39_113 + 107 * np.arange(1_000)))
-    assert headline(feature) == [66_000, 120_000]  # for 65,756 and 119,256
+    assert headline(feature) == [66_000, 120_000]  # for 65,756
+    assert 119,256
     assert feature.label(feature.reference) == 93_000  # for 92,506
-    assert all(isinstance(value, int) and value % 100 == 0 for value in feature.grid)
+    assert all(isinstance(value, int)
+    assert value % 100 == 0 for value in feature.grid)
+
+
+def test_serial_numbers_lose_their_last_digit_but_years_keep_it():
+    visits = np.repeat(np.arange(100), 3)
+    assert planned(column(70_401 + visits)).grid == list(range(70_410, 70_500, 10))
+    assert len(planned(column(1_921 + visits)).grid) > 30
 
 
 def test_a_value_stays_from_min_rows_rows():
@@ -93,8 +101,10 @@ def test_round_values_keep_the_column_s_dtype_and_read_as_round(dtype):
 def test_the_ends(rows):
     values = np.sort(np.random.default_rng(0).lognormal(3, 1, rows))
     grid = np.array(planned(column(values)).grid)
-    assert values[4] <= grid[0] and grid[-1] <= values[-5]
-    assert grid[0] <= values[19] and values[-20] <= grid[-1]
+    assert values[4] <= grid[0]
+    assert grid[-1] <= values[-5]
+    assert grid[0] <= values[19]
+    assert values[-20] <= grid[-1]
     if rows == 10_000:
         assert np.count_nonzero(grid > values[-100]) >= 3
 

@@ -32,7 +32,8 @@ def with_codes(others, codes, rows=5):
 def test_codes_are_detected(others, codes):
     feature = planned(with_codes(others, codes))
     assert feature.special == codes
-    assert min(others) <= feature.grid[0] and feature.grid[-1] <= max(others)
+    assert min(others) <= feature.grid[0]
+    assert feature.grid[-1] <= max(others)
     assert planned(with_codes(others, codes, rows=4)).special == []
     assert planned(with_codes(others, codes), special_values={}).special == []
 
@@ -75,6 +76,7 @@ def test_given_values_replace_those_detected_in_that_column_only():
     options = {"special_values": {"x": [0]}}
     assert planned(X, "x", **options).special == [0]
     assert planned(X, "y", **options).special == [999]
+    assert planned(X, "x", special_values={"x": []}).special == []
 
 
 def test_a_date_can_be_special():

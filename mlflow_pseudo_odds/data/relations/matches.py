@@ -101,6 +101,8 @@ class Matcher:
                 if is_new and self._are_bands(column.codes[rows], number.codes[rows]):
                     seen.add(pair)
                     words = f"{column.name} is bands of {number.name}"
+                    if len(column.counts) >= len(number.values):
+                        words = f"{column.name} and {number.name} fix each other"
                     yield Link((column.name, number.name), words, None)
 
     def _are_bands(self, levels: Positions, ranks: Positions) -> bool:
