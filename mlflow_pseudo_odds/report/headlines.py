@@ -7,7 +7,7 @@ from typing import get_args
 from mlflow_pseudo_odds.describe.stories import share_extremes
 from mlflow_pseudo_odds.describe.voice import Voice
 from mlflow_pseudo_odds.report.text import capitalised, shorten_apart
-from mlflow_pseudo_odds.results.curve import Curve, Line, Output, Support
+from mlflow_pseudo_odds.results.curve import Curve, Line, Missing, Output, Special, Support
 from mlflow_pseudo_odds.results.record import Value
 from mlflow_pseudo_odds.results.result import Result
 from mlflow_pseudo_odds.results.summary import Provenance
@@ -85,18 +85,26 @@ class Headline:
     @property
     def curve_range(self) -> str:
         """Against the reference, where the curve has more to it than the headline's two values."""
-        odds = self.output.pseudo_odds or []
+        along = zip(self.curve.grid, self.output.pseudo_odds or [], strict=False)
+        odds = [figure for value, figure in along if value not in self.curve.implied]
         return f"{self._text(min(odds))} to {self._text(max(odds))}" if len(odds) > 2 else ""
 
     @property
     def missing(self) -> str:
-        missing = self.output.missing
-        figure = missing and (missing.pseudo_odds if self.scale.has_figures else missing.pdp)
-        return "" if figure is None else self._text(figure)
+        return self._aside(self.output.missing) if self.output.missing else ""
+
+    @property
+    def special(self) -> list[tuple[str, str]]:
+        """Each special value, and its figure."""
+        kind = self.curve.kind
+        return [(value_text(each.value, kind), self._aside(each)) for each in self.output.special]
 
     @property
     def importance(self) -> str:
         return "" if self.output.importance is None else spread(self.output.importance)
+
+    def _aside(self, at: Missing | Special) -> str:
+        return self._text(at.pdp if at.pseudo_odds is None else at.pseudo_odds)
 
     def _text(self, figure: float) -> str:
         return self.scale.size(figure) if self.scale.has_figures else self.scale.response(figure)

@@ -91,7 +91,7 @@ def observed_panel(view: View) -> Panel:
     scale, places = view.scale, view.places
     every = [each for series in view.series for each in observed_bins(view, series)]
     values = [v for b in every for v in (b.observed, b.predicted, b.low, b.high) if v is not None]
-    y = response_axis(values, scale, "Rate" if scale.has_classes else "Mean")
+    y = response_axis(values, scale, capitalised(scale.observed_noun))
     marks = []
     for series in view.series:
         bins, (color, marker, dashes) = observed_bins(view, series), series.style

@@ -102,10 +102,7 @@ def derivative_panel(view: View, most: int | None) -> Panel:
     """Goldstein's derivative ICE. Lines that coincide mean that the feature does not interact."""
     x = positions(view.curve.kind, view.curve.grid)
     ice = [np.array(series.output.ice[:most]) for series in view.series]
-    slopes = [
-        np.diff(view.scale.link(lines, *filter(None, [view.provenance.clip]))) / np.diff(x)
-        for lines in ice
-    ]
+    slopes = [np.diff(view.scale.link(lines, view.provenance.clip)) / np.diff(x) for lines in ice]
     step = _step(view, max(np.abs(each).max() for each in slopes))
     stairs = np.repeat(x, 2)[1:-1]
     behind, marks = [], []

@@ -126,7 +126,7 @@ class Frame:
         """Each label on the side of its point that covers least ink, and never on another."""
         if not self.panel.labels:
             return
-        ink = np.concatenate([_ink(self.placed(m)) for m in self.panel.marks if m.opacity == 1])
+        ink = np.concatenate([_ink(self.placed(m)) for m in self.panel.marks])
         taken: list[Box] = []
         for label in self.panel.labels:
             free = [box for box in self._sides(label) if not any(_meet(box, t) for t in taken)]
@@ -163,11 +163,11 @@ def _meet(a: Box, b: Box) -> bool:
 
 def _ink(mark: Mark) -> Floats:
     """Points close enough together along a mark to tell whether a label would cover it."""
-    if mark.shape != "line":
+    if mark.shape not in ("line", "area"):
         return mark.points.reshape(-1, 2)
     starts = mark.points[:, :-1].reshape(-1, 2)
     moves = np.diff(mark.points, axis=1).reshape(-1, 2)
-    spacing = 3 if mark.size > 1 else 20  # a hairline counts for less than a curve
+    spacing = 3 if mark.size > 1 else 12  # a hairline counts for less than a curve
     counts = np.ceil(np.hypot(*moves.T) / spacing).astype(int)
     segment = np.repeat(np.arange(len(counts)), counts)
     along = (np.arange(len(segment)) - (counts.cumsum() - counts)[segment]) / counts[segment]
