@@ -118,7 +118,7 @@ class Page:
             size += len(html)
         return {name: self._by_class(each) for name, each in drawn.items()}
 
-    def evidence_for(self, finding: Finding) -> str:
+    def evidence_for(self, finding: Finding) -> str | None:
         summary = self.result.summary
         if finding.kind == "pair" and summary.pairs:
             about = (pair for pair in summary.pairs if pair.story in finding.message)
@@ -132,7 +132,7 @@ class Page:
         if finding.feature in self.result.curves:
             return "features"
         skipped = any(each.feature == finding.feature for each in summary.skipped)
-        return "skipped" if skipped else "provenance"
+        return "skipped" if skipped else None
 
     @property
     def changes(self) -> list[Change]:

@@ -1,5 +1,6 @@
 """The Jinja environment. It escapes everything, so users' text stays text."""
 
+import re
 from functools import cache, partial
 from typing import Any
 
@@ -14,6 +15,11 @@ from mlflow_pseudo_odds.report.text import capitalised, shorten
 
 def render(template: str, **context: Any) -> Markup:
     return Markup(_environment().get_template(template).render(**context))
+
+
+def _breakable(name: str) -> Markup:
+    """A long name may break between its words, however they are joined."""
+    return Markup("<wbr>").join(re.split(r"(?<=[_./])|(?<=[a-z])(?=[A-Z])", name))
 
 
 @cache
@@ -31,4 +37,5 @@ def _environment() -> Environment:
         percent=wording.percent, counted=wording.count, shorten=shorten, capitalised=capitalised
     )
     environment.filters["level"] = partial(wording.value_text, kind="categorical")
+    environment.filters["breakable"] = _breakable
     return environment

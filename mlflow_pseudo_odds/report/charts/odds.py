@@ -21,6 +21,7 @@ from mlflow_pseudo_odds.report.drawing.panel import (
 )
 from mlflow_pseudo_odds.report.headlines import OUTCOMES, THE_MODEL, outcomes_text
 from mlflow_pseudo_odds.report.text import capitalised, shorten
+from mlflow_pseudo_odds.wording import named
 
 
 def odds_panel(view: View) -> Panel:
@@ -51,7 +52,10 @@ def odds_panel(view: View) -> Panel:
     neutral = scale.figure(0)
     marks = [level_line(places.axis, neutral), *marks, *outcomes * bool(lines)]
     reference = places.text[view.curve.reference]
-    title = f"{capitalised(scale.quantity(view.explained))}, against {shorten(reference, 30)}"
+    against = (
+        reference if view.curve.kind == "categorical" else named(view.curve.feature, reference)
+    )
+    title = f"{capitalised(scale.quantity(view.explained))}, against {shorten(against, 40)}"
     if view.in_rows:
         return view.panel(title, y, marks, columns=_columns(view))
     at_reference = places.place[view.curve.reference]

@@ -3,7 +3,8 @@
 Agg paints the marks and Pillow the words, with no artist or setting of matplotlib's in between.
 """
 
-from itertools import groupby
+from functools import lru_cache
+from itertools import accumulate, groupby
 from pathlib import Path
 
 import numpy as np
@@ -29,16 +30,19 @@ from mlflow_pseudo_odds.report.text import shorten_apart
 ZOOM = 1.5  # an image's pixels to each of a drawing's
 MARGIN = 20
 _SHARE_BEFORE_ANCHOR = {"start": 0.0, "middle": 0.5, "end": 1.0}
+_TURN = np.linspace(0, 2 * np.pi, 17)
+_CIRCLE = np.array([np.cos(_TURN), np.sin(_TURN)]).T / 2
 
 
 def write_png(picture: Picture, path: Path) -> None:
     drawn = stacked(picture)
-    renderer = RendererAgg(picture.width * ZOOM, round(drawn.height * ZOOM), 72 * ZOOM)
-    np.asarray(renderer.buffer_rgba())[:] = 255
+    size = round(picture.width * ZOOM), round(drawn.height * ZOOM)
+    renderer = RendererAgg(*size, 72 * ZOOM)
+    np.asarray(renderer.buffer_rgba()).fill(255)
     to_image = Affine2D().translate(MARGIN, 0).scale(ZOOM, -ZOOM).translate(0, renderer.height)
-    for mark in drawn.marks:
+    for mark in filter(lambda mark: mark.opacity and mark.points.size, drawn.marks):
         _paint(renderer, mark, to_image)
-    image = Image.fromarray(np.asarray(renderer.buffer_rgba())).convert("RGB")
+    image = Image.frombytes("RGB", size, renderer.buffer_rgba(), "raw", "RGBX")
     for text in drawn.texts:
         _write(image, text)
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -87,38 +91,46 @@ def _paint(renderer: RendererAgg, mark: Mark, to_image: Affine2D) -> None:
     pen.set_snap(None if mark.size == 1 else False)  # snapping would move dots off their line
     if mark.dashes:
         pen.set_dashes(0, mark.dashes)
-    if mark.shape in ("line", "area"):
-        outlines = list(mark.points)
-    else:
-        turn = np.linspace(0, 2 * np.pi, 25)
-        corners = CORNERS.get(mark.shape, np.array([np.cos(turn), np.sin(turn)]).T / 2)
-        outlines = list(mark.points[0, :, None] + corners * (mark.size - pen.get_linewidth()))
+    points = mark.points
+    if mark.shape not in ("line", "area"):
+        points = points[0, :, None] + CORNERS.get(mark.shape, _CIRCLE) * (
+            mark.size - pen.get_linewidth()
+        )
+    codes = np.full(points.shape[:2], Outline.LINETO)
+    codes[:, :1] = Outline.MOVETO
+    # One path is the quickest, but faint lines must be painted one by one to darken where they meet.
+    pieces = len(points) if mark.shape == "line" and mark.opacity < 1 else 1
     fill = {"line": None, "ring": to_rgb(WHITE)}.get(mark.shape, color)
-    for points in outlines:
-        outline = Outline(points)
+    for part, its in zip(points.reshape(pieces, -1, 2), codes.reshape(pieces, -1), strict=True):
+        outline = Outline(part, its)
         outline.should_simplify = False  # which would follow the user's settings
         renderer.draw_path(pen, outline, to_image, fill)
 
 
-def _write(image: Image.Image, text: Text) -> None:
+@lru_cache(256)
+def _lettering(text: str, size: float) -> tuple[Image.Image, int]:
+    """The words as a mask, each run in a font that has it, and how far down its baseline is."""
     runs = [
-        ("".join(letters), fonts.font(family or fonts.MAIN_FAMILY, text.size * ZOOM))
-        for family, letters in groupby(text.text, fonts.family_with)
+        ("".join(letters), fonts.font(family or fonts.MAIN_FAMILY, size))
+        for family, letters in groupby(text, fonts.family_with)
     ]
-    widths = [font.getlength(words) for words, font in runs]
-    x, y = round((text.x + MARGIN) * ZOOM), round(text.y * ZOOM)
-    reach = round(sum(widths) + 2 * text.size)
-    # Slanted words are written at the centre of a mask, which is then turned.
-    target = Image.new("L", (2 * reach, 2 * reach)) if text.slanted else image
-    left, baseline = (reach, reach) if text.slanted else (x, y)
-    left -= round(sum(widths) * _SHARE_BEFORE_ANCHOR[text.anchor])
-    for (words, font), width in zip(runs, widths, strict=True):
-        ink = WHITE if text.slanted else text.color
-        ImageDraw.Draw(target).text((left, baseline), words, ink, font, "ls")
-        left += round(width)
-    if text.slanted:
-        mask = target.rotate(SLANT, Image.Resampling.BICUBIC)
-        image.paste(text.color, (x - reach, y - reach), mask)
+    ends = list(accumulate((font.getlength(words) for words, font in runs), initial=0.0))
+    mask, baseline = Image.new("L", (round(ends[-1]) + 1, round(1.6 * size))), round(1.2 * size)
+    for (words, font), left in zip(runs, ends, strict=False):
+        ImageDraw.Draw(mask).text((round(left), baseline), words, 255, font, "ls")
+    return mask, baseline
+
+
+def _write(image: Image.Image, text: Text) -> None:
+    mask, down = _lettering(text.text, text.size * ZOOM)
+    across = round(mask.width * _SHARE_BEFORE_ANCHOR[text.anchor])
+    if text.slanted:  # turned about its anchor, which goes to the centre of a square
+        reach = sum(mask.size)
+        mask = mask.crop((across - reach, down - reach, across + reach, down + reach))
+        mask = mask.rotate(SLANT, Image.Resampling.BICUBIC)
+        across = down = reach
+    corner = round((text.x + MARGIN) * ZOOM) - across, round(text.y * ZOOM) - down
+    image.paste(text.color, corner, mask)
 
 
 def _tints(drawn: Drawing) -> Image.Image:
