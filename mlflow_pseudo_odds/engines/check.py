@@ -1,43 +1,91 @@
-"""Holding a fast engine to the model's own answers before it is trusted."""
+"""Holding a fast way of scoring to the model's own answers before it is trusted."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
-from mlflow_pseudo_odds.engines.interface import Floats, Picks, Scorer, Scores, Sweep
+from mlflow_pseudo_odds.arrays import Floats
+from mlflow_pseudo_odds.engines.blocks import MOST_VALUES
+from mlflow_pseudo_odds.engines.interface import Picks, Scores, Sweep, Unsupported
+from mlflow_pseudo_odds.engines.moves import Moves
 
 PROBE_ROWS = 128
 ROWS_PER_VALUE = 2
 
+Link = Callable[[Floats], Floats]
 
-class Check:
-    """The probe tries every value and level in a few rows, and missing in many."""
 
-    def __init__(
-        self, model: Scorer, sweeps: Sequence[Sweep], rows: pd.DataFrame, tolerance: float
-    ) -> None:
-        gaps = rows.iloc[:10_000].isna().to_numpy()
-        first_gaps = gaps.argmax(axis=0)[gaps.any(axis=0)][:PROBE_ROWS]
-        self._rows = rows.take(np.union1d(np.arange(min(len(rows), PROBE_ROWS)), first_gaps))
-        random = np.random.default_rng(0)
-        self._picks = [self._draw(sweep, random) for sweep in sweeps]
-        self._expected = self._wanted(model(self._rows, self._picks))
-        self._tolerance = tolerance
+def _unchanged(scores: Floats) -> Floats:
+    return scores
 
-    def passes(self, scorer: Scorer) -> bool:
-        actual, expected = self._wanted(scorer(self._rows, self._picks)), self._expected
-        if expected.shape[1] == 2:  # an engine may give only the second of two classes
-            expected = expected[:, -actual.shape[1] :]
-        return actual.shape == expected.shape and abs(actual - expected).max() <= self._tolerance
 
-    def _draw(self, sweep: Sweep, random: np.random.Generator) -> Picks:
-        count, slots = len(self._rows), sweep.shared + sweep.picked
-        wanted = np.zeros((count, slots), bool)
-        wanted[random.integers(count, size=(ROWS_PER_VALUE, slots)), np.arange(slots)] = True
-        wanted[: count // 2, sweep.shared - 1] = True  # missing, where there is any, comes last
-        return Picks(random.integers(len(sweep.values), size=(count, sweep.picked)), wanted)
+def _logistic(scores: Floats) -> Floats:
+    with np.errstate(over="ignore"):  # several times as fast as `special.expit`
+        return 1 / (1 + np.exp(-scores))
 
-    def _wanted(self, scores: Scores) -> Floats:
-        swept = [scores.swept(position)[pick.wanted] for position, pick in enumerate(self._picks)]
-        return np.concatenate([scores.unchanged, *swept])
+
+def _softmax(scores: Floats) -> Floats:
+    return special.softmax(scores, axis=-1)
+
+
+def _one_against_all(scores: Floats) -> Floats:
+    shares = _logistic(scores)
+    return shares / shares.sum(axis=-1, keepdims=True)
+
+
+# What libraries do between the sum of trees or terms and their answer.
+LINKS: list[Link] = [
+    _unchanged,
+    _logistic,
+    _softmax,
+    np.exp,
+    np.log,
+    _one_against_all,
+    special.ndtr,
+]
+
+
+def probe(rows: pd.DataFrame, sweeps: Sequence[Sweep]) -> tuple[pd.DataFrame, list[Picks]]:
+    """Every value and level in a few rows, and missing in many. On a wide table, a sample."""
+    gaps = rows.iloc[:10_000].isna().to_numpy()
+    first_gaps = gaps.argmax(axis=0)[gaps.any(axis=0)][:PROBE_ROWS]
+    rows = rows.take(np.union1d(np.arange(min(len(rows), PROBE_ROWS)), first_gaps))
+    random = np.random.default_rng(0)
+    most = max(MOST_VALUES // (rows.shape[1] * max(len(sweeps), 1)), 1)
+
+    def draw(sweep: Sweep) -> Picks:
+        slots = sweep.shared + sweep.picked
+        wanted = np.zeros((len(rows), slots), bool)
+        wanted[random.integers(len(rows), size=(ROWS_PER_VALUE, slots)), np.arange(slots)] = True
+        wanted[: len(rows) // 2, sweep.shared - 1] = True  # missing, where there is any, comes last
+        wanted.flat[random.permutation(np.flatnonzero(wanted))[most:]] = False
+        return Picks(random.integers(len(sweep.values), size=(len(rows), sweep.picked)), wanted)
+
+    return rows, [draw(sweep) for sweep in sweeps]
+
+
+def answers(scores: Scores, moves: Moves) -> Floats:
+    """(row or cell, output)"""
+    swept = [move.asked.wanted(scores.swept(sweep)) for sweep, move in moves.items()]
+    return np.concatenate([scores.unchanged, *swept])
+
+
+def precision(expected: Floats) -> float:
+    """How far apart two ways to these scores may end, given the precision that they have."""
+    with np.errstate(over="ignore"):
+        is_single = (expected.astype(np.float32) == expected).all()
+    return float((1e-5 if is_single else 1e-9) * abs(expected).max())
+
+
+def link_to(expected: Floats, actual: Floats, tolerance: float, name: str) -> Link:
+    """The function that turns a fast way's answers into the model's."""
+    if expected.shape[1] == 2:  # it may give only the second of two classes
+        expected = expected[:, -actual.shape[1] :]
+    if actual.shape == expected.shape:
+        with np.errstate(all="ignore"):
+            gaps = [np.nan_to_num(abs(link(actual) - expected).max(), nan=np.inf) for link in LINKS]
+        if min(gaps) <= tolerance:
+            return LINKS[int(np.argmin(gaps))]
+    raise Unsupported(f"the {name} engine differed from the model on a probe")

@@ -1,93 +1,84 @@
 """Choosing the fastest engine that gives the model's own answers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import pandas as pd
 
-from mlflow_pseudo_odds.engines.batches import ModelEngine
-from mlflow_pseudo_odds.engines.check import Check
-from mlflow_pseudo_odds.engines.encoded import EncodedEngine
-from mlflow_pseudo_odds.engines.encoding import Encoder
-from mlflow_pseudo_odds.engines.interface import Engine, EngineName, Scorer, Sweep, Unsupported
-from mlflow_pseudo_odds.engines.linear import LinearEngine, is_linear
-from mlflow_pseudo_odds.engines.trees import inner_steps, tree_cost
+from mlflow_pseudo_odds.engines import check
+from mlflow_pseudo_odds.engines.batches import Called
+from mlflow_pseudo_odds.engines.entry import Entry, PartEngine
+from mlflow_pseudo_odds.engines.interface import EngineName, Scorer, Sweep, Unsupported
+from mlflow_pseudo_odds.engines.parts import Builder, Linked, fast_engine, reason
 from mlflow_pseudo_odds.engines.workers import Workers
-from mlflow_pseudo_odds.models.pipelines import split
+from mlflow_pseudo_odds.models.pipelines import members, split
 from mlflow_pseudo_odds.models.predictor import Predictor
 
 # Rows x slots x trees that the model scores in a blink, and so without loading the compiled walk.
 SMALL_JOB = 10_000_000
+FASTEST_FIRST: list[EngineName] = ["trees", "linear", "encoded"]
 
 
 @dataclass(frozen=True)
 class Choice:
-    engine: Engine
+    engine: PartEngine
     scorer: Scorer
     """Already prepared for the sweeps."""
     note: str | None
-    """Why no faster engine ran."""
+    """Why no faster engine ran, for the model or for one of its members."""
 
 
 def choose(
     predictor: Predictor, sweeps: Sequence[Sweep], rows: pd.DataFrame, mode: str, workers: Workers
 ) -> Choice:
-    engine: Engine = ModelEngine(predictor, workers)
-    scorer, check = engine.prepare(sweeps), None
+    layout = predictor.layout
+    entry = Entry(layout, sweeps)
+    model = Called(
+        predictor.scores,
+        len(layout.columns),
+        workers,
+        predictor.reads_index,
+        predictor.is_remote,
+        shows_progress=True,
+    )
     cells = len(rows) * sum(sweep.shared + sweep.picked for sweep in sweeps)
-    reasons: list[str] = []
-    for name in _worth_trying(predictor, cells, mode, reasons):
-        check = check or Check(scorer, sweeps, rows, predictor.tolerance)
-        try:
-            faster = build(name, predictor, rows, workers)
-            if check.passes(faster_scorer := faster.prepare(sweeps)):
-                engine, scorer = faster, faster_scorer
-                break
-            reasons.append(f"the {name} engine differed from the model on a probe")
-        except Unsupported as reason:
-            reasons.append(str(reason))
-        except Exception as error:  # the model itself is always a right answer
-            reasons.append(f"the {name} engine could not take the model ({type(error).__name__})")
-    return Choice(engine, scorer, "; ".join(dict.fromkeys(reasons)) or None)
+    builder = Builder(predictor, workers, SMALL_JOB / max(cells, 1) if mode == "auto" else 0)
+    engine = PartEngine("model", layout, model)
+    try:
+        _check_worth_trying(builder, mode)
+        engine = _faster(builder, model, entry, *check.probe(rows, sweeps))
+    except Exception as error:  # the model itself is always a right answer
+        builder.notes.append(reason(error))
+    note = "; ".join(dict.fromkeys(builder.notes)) or None
+    return Choice(engine, partial(engine.score, entry), note)
 
 
-def build(name: EngineName, predictor: Predictor, rows: pd.DataFrame, workers: Workers) -> Engine:
-    """`rows` may be any of the data's."""
-    if name == "model":
-        return ModelEngine(predictor, workers)
+def _check_worth_trying(builder: Builder, mode: str) -> None:
+    predictor = builder.predictor
+    if mode == "model":
+        raise Unsupported('engine="model"')
+    if predictor.estimator is None:
+        raise Unsupported("the model's structure is not known")
     steps, final = split(predictor.estimator)
-    if name == "trees":
-        inner, final = inner_steps(final)
-        steps += inner
-    encoder = Encoder(predictor.layout, steps, final, rows)
-    if name == "linear":
-        return LinearEngine(encoder, final)
-    if name == "encoded":
-        return EncodedEngine(predictor, encoder, final, workers)
-    from mlflow_pseudo_odds.engines.trees.engine import TreeEngine
-
-    return TreeEngine(encoder, final, predictor.scale.regression, workers)
+    if not steps and not members(final):
+        fast_engine(final, predictor, builder.least_trees)
 
 
-def _worth_trying(
-    predictor: Predictor, cells: int, mode: str, reasons: list[str]
-) -> Iterator[EngineName]:
-    """Fastest first. Adds to `reasons` why any is not."""
-    if mode == "model" or predictor.estimator is None:
-        reasons.append(
-            'engine="model"' if mode == "model" else "the model's structure is not known"
-        )
-        return
-    steps, final = split(predictor.estimator)
-    if not predictor.has_odds:
-        reasons.append("the model gives only labels")
-    elif is_linear(final):
-        yield "linear"
-    elif not (trees := tree_cost(final)):
-        reasons.append(f"{type(final).__name__} is neither linear nor a known tree ensemble")
-    elif cells * trees < SMALL_JOB and mode == "auto":
-        reasons.append("the job is too small to repay loading the tree engine")
-    else:
-        yield "trees"
-    if steps:
-        yield "encoded"
+def _faster(
+    builder: Builder, model: Called, entry: Entry, frame: pd.DataFrame, picks: Sequence[check.Picks]
+) -> PartEngine:
+    rows, moves = entry.rows(frame), entry.moves(frame, picks)
+    part, exact = builder.whole(rows, moves)
+    name = next(name for name in FASTEST_FIRST if name in builder.names)
+    if name == "encoded" and (not builder.stages or any(s.unknown_width for s in builder.stages)):
+        return PartEngine("model", builder.predictor.layout, model)  # nothing would be spared
+    expected = check.answers(model.score(rows, moves), moves)
+    tolerance = max(builder.tolerance, builder.predictor.tolerance)
+    link = check.link_to(expected, check.answers(exact, moves), tolerance, name)
+    return PartEngine(name, builder.predictor.layout, Linked(part, link), model)
+
+
+def build(name: EngineName, predictor: Predictor, rows: pd.DataFrame, workers: Workers) -> PartEngine:
+    """TEMPORARY: until Spark is shipped the engine itself."""
+    return choose(predictor, [], rows, "model" if name == "model" else "fast", workers).engine

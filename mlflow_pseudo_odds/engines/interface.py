@@ -1,14 +1,13 @@
 """The one question that every engine answers."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from mlflow_pseudo_odds.arrays import Floats
+from mlflow_pseudo_odds.arrays import Floats, Mask, Positions
 
 EngineName = Literal["trees", "linear", "encoded", "model"]
 
@@ -47,16 +46,16 @@ class Sweep:
 class Picks:
     """What the rows of one chunk ask of a sweep. A row's *slots* are the shared, then its picks."""
 
-    positions: NDArray[np.intp]
+    positions: Positions
     """(row, pick): positions in the sweep's values."""
-    wanted: NDArray[np.bool_] | None = None
+    wanted: Mask | None = None
     """(row, slot): an engine may leave any finite number in the others. None wants all."""
 
     @classmethod
     def none(cls, rows: int) -> "Picks":
         return cls(np.empty((rows, 0), np.intp))
 
-    def slots(self, shared: int) -> NDArray[np.intp]:
+    def slots(self, shared: int) -> Positions:
         """(row, slot): positions in the sweep's values."""
         every_row = np.broadcast_to(np.arange(shared), (len(self.positions), shared))
         return np.hstack([every_row, self.positions])
@@ -68,8 +67,13 @@ class Scores(NamedTuple):
     swept: Callable[[int], Floats]
     """For a sweep's position, (row, slot, output). Safe to call from any thread."""
 
+    def then(self, function: Callable[[Floats], Floats]) -> "Scores":
+        return Scores(function(self.unchanged), lambda position: function(self.swept(position)))
 
-Scorer = Callable[[pd.DataFrame, Sequence[Picks]], Scores]
+
+# None in place of picks skips that sweep. A wide table is scored in several calls on one frame,
+# which is encoded only once.
+Scorer = Callable[[pd.DataFrame, Sequence[Picks | None]], Scores]
 
 
 class Engine(Protocol):
@@ -79,15 +83,3 @@ class Engine(Protocol):
 
     def prepare(self, sweeps: Sequence[Sweep]) -> Scorer:
         """Do the work that all chunks of rows share."""
-
-
-def layers(columns: Iterable[Iterable[object]]) -> list[list[int]]:
-    """Group positions so that no two in a group share a column, and one pass serves them all."""
-    groups: list[tuple[list[int], set[object]]] = []
-    for position, own in enumerate(map(set, columns)):
-        group = next((group for group in groups if group[1].isdisjoint(own)), None)
-        if group is None:
-            groups.append(group := ([], set()))
-        group[0].append(position)
-        group[1].update(own)
-    return [positions for positions, _ in groups]

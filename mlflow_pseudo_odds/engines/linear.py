@@ -1,57 +1,75 @@
-"""The engine for linear models: a row's score moves by the change in the swept columns' terms."""
+"""For linear models: a row's score moves by the change in the moved columns' terms."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from mlflow_pseudo_odds.engines.encoding import Encoder
-from mlflow_pseudo_odds.engines.interface import EngineName, Floats, Picks, Scorer, Scores, Sweep
+from mlflow_pseudo_odds.arrays import Floats
+from mlflow_pseudo_odds.engines.blocks import Block
+from mlflow_pseudo_odds.engines.interface import Scores
+from mlflow_pseudo_odds.engines.moves import Mark, Move, Moves, anywhere
+from mlflow_pseudo_odds.engines.reading import Reading
 from mlflow_pseudo_odds.models.pipelines import library, sklearn_name
 from mlflow_pseudo_odds.models.predictor import check_finite
 
 
 def is_linear(model: Any) -> bool:
     if library(model) == "statsmodels":
-        return not hasattr(model.model, "formula") and np.ndim(model.params) == 1
+        return getattr(model.model, "formula", None) is None and np.ndim(model.params) == 1
     in_linear_model = type(model).__module__.startswith("sklearn.linear_model")
     named = sklearn_name(model) in ("LinearSVC", "LinearSVR", "LinearDiscriminantAnalysis")
     return (in_linear_model or named) and hasattr(model, "coef_")
 
 
-class LinearEngine:
-    name: EngineName = "linear"
-
-    def __init__(self, encoder: Encoder, model: Any) -> None:
+class Linear:
+    def __init__(self, model: Any, example: Block) -> None:
         weights = model.params if library(model) == "statsmodels" else model.coef_
-        self._weights = np.atleast_2d(np.asarray(weights, float)).T  # (column, output)
+        # A negative binomial's dispersion follows its coefficients.
+        self._weights = np.atleast_2d(np.asarray(weights, float)).T[: example.width]
         self._intercept = getattr(model, "intercept_", 0.0)
-        self._encoder = encoder
-        self.width = encoder.width
+        self._reading = Reading(model, example)
+        self.width = example.width
 
-    def prepare(self, sweeps: Sequence[Sweep]) -> Scorer:
-        encoded = self._encoder.sweeps(sweeps)
-        terms = [self._terms(sweep.values, sweep.columns) for sweep in encoded]
+    def score(self, rows: Block, moves: Moves) -> Scores:
+        matrix, unchanged = rows.once(self, lambda: self._as_they_are(rows))
+        # Values for each cell are summed at once, so that they need not be kept.
+        varied = {s: self._terms(move.varied) for s, move in moves.items() if move.varied}
+        held_by = {s: (Move(m.asked, m.alike, {}), m.columns) for s, m in moves.items()}
 
-        def score(rows: pd.DataFrame, picks: Sequence[Picks]) -> Scores:
-            matrix = self._encoder.rows(rows)
-            unchanged = self._terms(matrix, slice(None)) + self._intercept
+        def swept(sweep: int) -> Floats:
+            move, columns = held_by[sweep]
+            held = unchanged - _product(matrix[:, columns], self._weights[columns])
+            scores = np.empty((*move.asked.shape, held.shape[1]))
+            if move.alike:
+                terms = self._terms({column: each.column for column, each in move.alike.items()})
+                shared = move.asked.shared
+                np.add(held[:, None], terms[:shared], out=scores[:, :shared])
+                np.add(held[:, None], terms[move.asked.picks.positions], out=scores[:, shared:])
+            else:
+                scores[:] = held[:, None]
+            if sweep in varied:
+                scores += move.asked.spread(varied[sweep], np.zeros_like(held))
+            return scores
 
-            def swept(position: int) -> Floats:
-                sweep, term = encoded[position], terms[position]
-                held = (unchanged - self._terms(matrix[:, sweep.columns], sweep.columns))[:, None]
-                scores = np.empty((len(matrix), sweep.shared + sweep.picked, term.shape[1]))
-                np.add(held, term[: sweep.shared], out=scores[:, : sweep.shared])
-                np.add(held, term[picks[position].positions], out=scores[:, sweep.shared :])
-                return scores
+        return Scores(unchanged, swept)
 
-            return Scores(unchanged, swept)
+    def marks(self, moves: Moves) -> Iterator[Mark]:
+        return anywhere(moves)
 
-        return score
+    def _as_they_are(self, rows: Block) -> tuple[Floats, Floats]:
+        matrix = self._reading.matrix(rows, range(rows.width))
+        return matrix, _product(matrix, self._weights) + self._intercept
 
-    def _terms(self, values: Floats, columns: Any) -> Floats:
-        # Not `@`: its BLAS threads would compete with ours.
-        terms = np.einsum("rc,co->ro", values, self._weights[columns])
-        check_finite(terms)
-        return terms
+    def _terms(self, columns: Any) -> Floats:
+        """(value, output), summed over the columns."""
+        length = min(map(len, columns.values()))
+        values = [self._reading.column(c, each[:length]) for c, each in columns.items()]
+        return _product(np.array(values).T, self._weights[list(columns)])
+
+
+def _product(values: Floats, weights: Floats) -> Floats:
+    # Not `@`: its BLAS threads would compete with ours.
+    terms = np.einsum("rc,co->ro", values, weights)
+    check_finite(terms)
+    return terms

@@ -19,6 +19,10 @@ class Workers:
         self._progress = progress
         self._bar: Any = None
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """An engine that is shipped to Spark gets one thread: Spark runs a task on each core."""
+        return Workers, (1,)
+
     def __enter__(self) -> "Workers":
         return self
 

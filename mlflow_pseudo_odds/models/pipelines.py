@@ -130,7 +130,8 @@ class Trace:
         if is_pipeline(step):
             return self.through(at_prediction(inner for _, inner in step.steps), columns)
         if name == "ColumnTransformer":
-            return self._side_by_side(_branches(step, columns))
+            taken = [(inner, np.ravel(each)) for _, inner, each in branches(step)]
+            return self._side_by_side([(inner, [columns[p] for p in own]) for inner, own in taken])
         if name == "FeatureUnion":
             return self._side_by_side([(inner, columns) for _, inner in step.transformer_list])
         if name == "FunctionTransformer" and getattr(step.func, "func", step.func) in (
@@ -161,26 +162,26 @@ class Trace:
             for p in known.sources
         ]
 
-    def _side_by_side(self, branches: list[tuple[Any, list[Column]]]) -> list[Column] | None:
-        outputs = [self._step(step, columns) for step, columns in branches if columns]
+    def _side_by_side(self, parts: list[tuple[Any, list[Column]]]) -> list[Column] | None:
+        outputs = [self._step(step, columns) for step, columns in parts if columns]
         if any(output is None for output in outputs):
             return None
         return [column for output in outputs for column in output or []]
 
 
 def columns_taken(transformer: Any) -> set[int]:
-    columns = [Column(position) for position in range(transformer.n_features_in_)]
-    branches = _branches(transformer, columns)
-    return {column.source for step, taken in branches if step != "drop" for column in taken}
+    taken = [np.ravel(each) for _, step, each in branches(transformer) if step != "drop"]
+    return {position for each in taken for position in each.tolist()}
 
 
-def _branches(transformer: Any, columns: list[Column]) -> list[tuple[Any, list[Column]]]:
+def branches(transformer: Any) -> list[tuple[str, Any, Any]]:
+    """A ColumnTransformer's steps that have columns, with their names and those positions."""
     names = getattr(transformer, "feature_names_in_", None)
-    positions = pd.DataFrame([range(transformer.n_features_in_)], columns=names)
+    positions = pd.DataFrame(np.arange(transformer.n_features_in_)[None], columns=names)
     return [
-        (step, [columns[p] for p in np.ravel(_safe_indexing(positions, chosen, axis=1))])
-        for _, step, chosen in transformer.transformers_
-        if not (hasattr(chosen, "__len__") and len(chosen) == 0)
+        (name, step, np.asarray(np.asarray(_safe_indexing(positions, chosen, axis=1))[0]))
+        for name, step, chosen in transformer.transformers_
+        if isinstance(chosen, str) or not hasattr(chosen, "__len__") or len(chosen)
     ]
 
 

@@ -169,7 +169,7 @@ def test_models_that_an_importer_may_get_wrong_are_still_right(model):
 
 def test_an_engine_that_differs_from_the_model_is_dropped_and_the_reason_recorded():
     X, _, signal = random_table(0, missing=False)
-    model = linear_model.PoissonRegressor().fit(X, abs(signal))
+    model = linear_model.SGDClassifier(loss="modified_huber", alpha=1).fit(X, signal > 1)
     assert (
         assert_engine("model", model, X) == "the linear engine differed from the model on a probe"
     )
@@ -257,10 +257,10 @@ def test_a_search_is_looked_through():
     ],
     ids=lambda step: type(step).__name__,
 )
-def test_a_step_that_may_mix_columns_is_left_to_the_model(step):
+def test_a_step_that_may_mix_columns_is_run_on_every_changed_row(step):
     X, _, signal = random_table(0, missing=False)
     model = make_pipeline(step, linear_model.Ridge()).fit(X, signal)
-    assert type(step).__name__ in assert_engine("model", model, X)
+    assert_engine("linear", model, X, 1e-6)
 
 
 def test_a_small_job_skips_the_compiled_walk():

@@ -17,8 +17,8 @@ import numba
 import numpy as np
 from numba.cpython.unsafe import numbers
 
-from mlflow_pseudo_odds.engines.interface import Floats
-from mlflow_pseudo_odds.engines.trees.forest import Forest
+from mlflow_pseudo_odds.arrays import Floats
+from mlflow_pseudo_odds.engines.trees.nodes import Forest
 
 BLOCK = 64  # rows that go through a tree together
 SHARED = 61  # slots in a mask, below two bits for a row's picks and one for the last edge
@@ -54,8 +54,28 @@ def _branch(node: Any, value: float, members: Any) -> Any:
 
 
 @_step
-def _passing(node: Any, mask: Any, piece: Any, rows: Any, row: Any, members: Any) -> Any:
-    """The slots that pass: the shared ones in `mask`, then the row's two picks."""
+def _passing_of(node: Any, values: Any, count: Any, members: Any) -> Any:
+    """The mask of the first so many values that pass."""
+    mask = _0
+    if node.levels < 0:  # apart, so that the processor tests several values at once
+        threshold, sign = node.threshold, np.float64(node.sign)
+        for slot in range(count):
+            mask |= _u64(values[slot] * sign <= threshold) << _u64(slot)
+    else:
+        for slot in range(count):
+            mask |= _branch(node, values[slot], members) << _u64(slot)
+    return mask
+
+
+@_step
+def _passing(
+    node: Any, mask: Any, piece: Any, rows: Any, varied: Any, row: Any, members: Any
+) -> Any:
+    """The slots that pass: the shared ones in `mask` or the row's own, then its two picks."""
+    if varied is not None:  # settled when compiling
+        numbers, table = varied
+        if numbers[node.column] >= 0:
+            mask = _passing_of(node, table[row, numbers[node.column]], piece.shared, members)
     first = _branch(node, rows[row, node.column, 1], members)
     second = _branch(node, rows[row, node.column, 2], members)
     return mask | (first | second << _1) << piece.shared
@@ -66,14 +86,13 @@ def fill_masks(nodes: Any, members: Any, layout: Any, values: Any) -> None:
     """For each node, the mask of its piece's shared values (column, slot) that pass."""
     owners, masks, pieces = layout
     for position in range(len(nodes)):
-        node, mask = nodes[position], _0
-        for slot in range(pieces[owners[node.column]].shared):
-            mask |= _branch(node, values[node.column, slot], members) << _u64(slot)
-        masks[position] = mask
+        node = nodes[position]
+        count = pieces[owners[node.column]].shared
+        masks[position] = _passing_of(node, values[node.column], count, members)
 
 
 @_step
-def _walk_own_paths(tree: Any, layout: Any, rows: Any, scratch: Any, root: Any) -> Any:
+def _walk_own_paths(tree: Any, layout: Any, rows: Any, varied: Any, scratch: Any, root: Any) -> Any:
     """Leave each row's leaf in `own`, and return how many detours start on the way."""
     (nodes, members), (owners, masks, pieces), (queue, own, left, detours) = tree, layout, scratch
     waiting, count = _u64(len(rows)), _0
@@ -87,7 +106,7 @@ def _walk_own_paths(tree: Any, layout: Any, rows: Any, scratch: Any, root: Any) 
             node = nodes[at]
             branch, owner = _branch(node, rows[row, node.column, 0], members), owners[node.column]
             piece = pieces[owner]
-            differing = _passing(node, masks[at], piece, rows, row, members) ^ (_0 - branch)
+            differing = _passing(node, masks[at], piece, rows, varied, row, members) ^ (_0 - branch)
             leaving = differing & piece.slots & ~left[row, owner]
             left[row, owner] |= leaving
             detour = detours[count]
@@ -102,7 +121,7 @@ def _walk_own_paths(tree: Any, layout: Any, rows: Any, scratch: Any, root: Any) 
 
 
 @_step
-def _walk_detours(tree: Any, layout: Any, rows: Any, scratch: Any, count: Any) -> Any:
+def _walk_detours(tree: Any, layout: Any, rows: Any, varied: Any, scratch: Any, count: Any) -> Any:
     """Take each detour to its leaf. One that meets its own piece again may fork."""
     (nodes, members), (owners, masks, pieces), (queue, _, _, detours) = tree, layout, scratch
     waiting = _0
@@ -119,7 +138,7 @@ def _walk_detours(tree: Any, layout: Any, rows: Any, scratch: Any, count: Any) -
                 branch = _branch(node, rows[row, node.column, 0], members)
             else:
                 piece = pieces[detour.piece]
-                passing = _passing(node, masks[detour.node], piece, rows, row, members)
+                passing = _passing(node, masks[detour.node], piece, rows, varied, row, members)
                 passed, failed = detour.slots & passing, detour.slots & ~passing
                 branch = _u64(passed != _0)
                 fork = detours[count]
@@ -178,18 +197,33 @@ def _sum_edges(pieces: Any, edges: Any, unchanged: Any, scores: Any) -> None:
         edges[position] = 0
 
 
+@_step
+def _of_block(varied: Any, block: Any) -> Any:
+    if varied is None:
+        return None
+    return varied[0], varied[1][block]
+
+
 @_compiled
 def _walk(
-    forest: Any, layout: Any, rows: Any, scratch: Any, edges: Any, unchanged: Any, scores: Any
+    forest: Any,
+    layout: Any,
+    rows: Any,
+    varied: Any,
+    scratch: Any,
+    edges: Any,
+    unchanged: Any,
+    scores: Any,
 ) -> None:
     nodes, members, leaves, roots, first_output = forest
     tree, pieces, own = (nodes, members), layout[2], scratch[1]
     for start in range(0, len(rows), BLOCK):
         block = slice(start, start + BLOCK)
         values, totals = rows[block], unchanged[block]
+        own_values = _of_block(varied, block)
         for position in range(len(roots)):
-            count = _walk_own_paths(tree, layout, values, scratch, roots[position])
-            count = _walk_detours(tree, layout, values, scratch, count)
+            count = _walk_own_paths(tree, layout, values, own_values, scratch, roots[position])
+            count = _walk_detours(tree, layout, values, own_values, scratch, count)
             for value in range(len(leaves)):
                 output = first_output[position] + value
                 for row in range(len(values)):
@@ -199,21 +233,24 @@ def _walk(
             _sum_edges(pieces, edges[output], totals[:, output], scores[block, :, output])
 
 
-def walk(forest: Forest, layout: Any, rows: Floats, unchanged: Floats, scores: Floats) -> None:
+def walk(
+    forest: Forest, layout: Any, rows: Floats, varied: Any, unchanged: Floats, scores: Floats
+) -> None:
     """Fill in `unchanged` (row, output), and `scores` (row, slot, output) at the pieces' slots.
 
     Args:
         layout: The piece that sets each column, each node's mask, and the pieces. The
             last piece has no slots, and takes the columns that no other sets.
         rows: (row, column, 3): the row's own value, then its two picks.
+        varied: None, or each column's number among those whose shared values vary by row (or -1),
+            and those values: (row, number, slot).
     """
     pieces = layout[2]
     # A row's detours end in different leaves, and hold different slots.
-    largest_tree = int(np.diff(forest.roots, append=len(forest.nodes)).max())
-    room = BLOCK * min(largest_tree, 64 * len(pieces)) + 1
+    room = BLOCK * min(forest.largest_tree, 64 * len(pieces)) + 1
     own, left = np.empty(BLOCK, np.uint32), np.zeros((BLOCK, len(pieces)), np.uint64)
     scratch = (np.empty(room, np.uint32), own, left, np.empty(room, DETOUR))
     edges = np.zeros((len(forest.base), int(pieces["edges"][-1]) * BLOCK))
     unchanged[:] = forest.base
     arrays = (forest.nodes, forest.members, forest.leaves, forest.roots, forest.first_output)
-    _walk(arrays, layout, rows, scratch, edges, unchanged, scores)
+    _walk(arrays, layout, rows, varied, scratch, edges, unchanged, scores)
