@@ -11,11 +11,14 @@ from mlflow_pseudo_odds.engines.blocks import Block, Column
 from mlflow_pseudo_odds.models.adapters import adapt
 from mlflow_pseudo_odds.models.pipelines import library
 
+LIGHTGBM_ZERO = float(np.float32(1e-35))  # it reads anything as small as this as 0
+
 
 class Reading:
     def __init__(self, model: Any, example: Block, in_single: bool = False) -> None:
         """`in_single`: the model rounds every number to single precision."""
         is_xgboost = library(model) == "xgboost"
+        self._has_wide_zero = library(model) == "lightgbm"
         if library(model) == "lightgbm" and not example.is_frame:
             # Only its estimators convert an array of objects themselves, to double precision.
             in_single = example.native.dtype.kind in ("biu" if hasattr(model, "fit") else "biuO")
@@ -45,6 +48,8 @@ class Reading:
 
     def _numbers(self, values: Any) -> Floats:
         values = values.astype(self._dtype, copy=False)
+        if self._has_wide_zero:
+            values = np.where(abs(values) <= LIGHTGBM_ZERO, 0, values)
         for marker in self._missing:
             values = np.where(values == marker, np.nan, values)
         return values.astype(float, copy=False)
