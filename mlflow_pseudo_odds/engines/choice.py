@@ -79,6 +79,8 @@ def _faster(
     return PartEngine(name, builder.predictor.layout, Linked(part, link), model)
 
 
-def build(name: EngineName, predictor: Predictor, rows: pd.DataFrame, workers: Workers) -> PartEngine:
+def build(
+    name: EngineName, predictor: Predictor, rows: pd.DataFrame, workers: Workers
+) -> PartEngine:
     """TEMPORARY: until Spark is shipped the engine itself."""
     return choose(predictor, [], rows, "model" if name == "model" else "fast", workers).engine

@@ -9,7 +9,7 @@ import pandas as pd
 from mlflow_pseudo_odds.engines.blocks import MOST_VALUES, Block, Edit, array_of, joined
 from mlflow_pseudo_odds.engines.interface import EngineName, Picks, Scorer, Scores, Sweep
 from mlflow_pseudo_odds.engines.moves import Asked, Move, Moves, Part, Values
-from mlflow_pseudo_odds.models.inputs import Layout
+from mlflow_pseudo_odds.models.layout import Layout
 
 
 class Entry:

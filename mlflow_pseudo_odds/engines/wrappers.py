@@ -68,23 +68,25 @@ def second_of_two(scores: Floats) -> Floats:
 class _Scored(ClassifierMixin, BaseEstimator):
     """Stands in for a classifier whose scores are known: they are passed as its rows."""
 
-    def __init__(self, classes: Any, method: str) -> None:
+    def __init__(self, classes: Any) -> None:
         self.classes_ = classes
-        setattr(self, method, self._margins if method == "decision_function" else self._shares)
 
-    def _margins(self, scores: Floats) -> Floats:
-        return scores[:, 0] if scores.shape[1] == 1 else scores
-
-    def _shares(self, scores: Floats) -> Floats:
+    def predict_proba(self, scores: Floats) -> Floats:
         return np.hstack([1 - scores, scores]) if scores.shape[1] == 1 else scores
+
+
+class _ScoredByMargin(_Scored):
+    def decision_function(self, scores: Floats) -> Floats:
+        return scores[:, 0] if scores.shape[1] == 1 else scores
 
 
 def _calibrated(pair: Any, weight: float) -> Member:
     """scikit-learn's own code calibrates, whichever way it was asked to."""
     estimator = pair.estimator
-    method = "decision_function" if hasattr(estimator, "decision_function") else "predict_proba"
+    has_margin = hasattr(estimator, "decision_function")
+    method = "decision_function" if has_margin else "predict_proba"
     calibrator = copy.copy(pair)
-    calibrator.estimator = _Scored(estimator.classes_, method)
+    calibrator.estimator = (_ScoredByMargin if has_margin else _Scored)(estimator.classes_)
     return Member(estimator, method, weight, lambda s: second_of_two(calibrator.predict_proba(s)))
 
 

@@ -156,5 +156,7 @@ def test_derived_columns_are_recomputed_in_each_changed_row(engine):
         rows = table.assign(income=income, burden=table.debt / income)
         return model.predict_proba(rows.assign(twice=2 * rows.burden + rows.age))[:, 1].mean()
 
-    curve = explain(model, table, derived=derived, engine="model", grid_points=5)["income"].to_dict()
+    curve = explain(model, table, derived=derived, engine="model", grid_points=5)[
+        "income"
+    ].to_dict()
     np.testing.assert_allclose(curve["outputs"][0]["pdp"], list(map(mean_at, curve["grid"])))
