@@ -41,7 +41,7 @@ def test_the_readme_s_chart(run, tmp_path, monkeypatch):
     assert (tmp_path / "chart.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_the_champion_passes_and_the_challenger_fails(run):
+def test_one_challenger_passes_and_one_fails(run):
     _, printed = run("review.py")
-    assert "The champion passed." in printed
-    assert "The challenger failed." in printed
+    assert "The careful challenger passed." in printed
+    assert "The overfitted challenger failed." in printed

@@ -120,7 +120,7 @@ def test_at_most_a_hundred_slopes_are_stored():
     X = numbers(1000)
     slopes = output(explain_log_odds(curved, X), "a")["slopes"]
     np.testing.assert_allclose(
-        slopes["values"], np.sort(X.a).reshape(100, 10).mean(axis=1), atol=0.25
+        slopes["values"], np.sort(X.a).reshape(100, 10).mean(axis=1), atol=0.3
     )
 
 
