@@ -4,12 +4,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from mlflow_pseudo_odds.api import explain
+    from mlflow_pseudo_odds.api import explain, explain_rows
     from mlflow_pseudo_odds.errors import PseudoOddsError, PseudoOddsWarning
     from mlflow_pseudo_odds.explanation import Explanation
     from mlflow_pseudo_odds.tracking.reviewing import review_version
 
-__all__ = ["Explanation", "PseudoOddsError", "PseudoOddsWarning", "explain", "review_version"]
+__all__ = [
+    "Explanation",
+    "PseudoOddsError",
+    "PseudoOddsWarning",
+    "explain",
+    "explain_rows",
+    "review_version",
+]
 
 # MLflow imports every plugin on each `evaluate` call, so nothing loads until it is used.
 _MODULES = {
@@ -17,6 +24,7 @@ _MODULES = {
     "PseudoOddsError": "errors",
     "PseudoOddsWarning": "errors",
     "explain": "api",
+    "explain_rows": "api",
     "review_version": "tracking.reviewing",
 }
 

@@ -82,9 +82,12 @@ class Scale:
         """The 95% interval of a mean outcome, from its standard error and its effective rows."""
         return mean - Z95 * error, mean + Z95 * error
 
+    def figures(self, effects: Any) -> Any:
+        return np.exp(np.clip(effects, -LARGEST_LOG, LARGEST_LOG), dtype=float)
+
     def figure(self, effect: Any) -> Any:
         """A float, or a nested list of them."""
-        return np.exp(np.clip(effect, -LARGEST_LOG, LARGEST_LOG), dtype=float).tolist()
+        return self.figures(effect).tolist()
 
     def effect(self, figure: Any) -> Any:
         """The inverse of `figure`, as a NumPy value."""
@@ -140,6 +143,11 @@ class Scale:
     def size(self, figure: float) -> str:
         """`x0.35`"""
         return factor(figure)
+
+    def with_interval(self, estimate: float, low: float, high: float) -> str:
+        """`x2.6 (1.9 to 3.6)`, from figures."""
+        ends = (self.size(end).replace("x", "") for end in (low, high))
+        return f"{self.size(estimate)} ({' to '.join(ends)})"
 
     def exact(self, figure: float) -> str:
         """A limit as the user wrote it: `x1.125`."""
@@ -252,8 +260,8 @@ class Difference(Scale):
     dominance = (10, 0.9)  # one feature often carries a regression
     figure_noun = "effect"
 
-    def figure(self, effect: Any) -> Any:
-        return np.asarray(effect, dtype=float).tolist()
+    def figures(self, effects: Any) -> Any:
+        return np.asarray(effects, dtype=float)
 
     def effect(self, figure: Any) -> Any:
         return np.asarray(figure, dtype=float)[()]

@@ -1,6 +1,6 @@
 """Everything that can be wrong with the input shows here, before any long work."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
@@ -66,24 +66,36 @@ class Study:
 
 
 @contextmanager
-def prepare(model: Any, data: Any, y: Any, options: Options) -> Iterator[Study]:
-    """Models that were served for the study, and its threads, stop on the way out."""
+def prepare(
+    model: Any, data: Any, y: Any, options: Options, among: Container[str] | None = None
+) -> Iterator[Study]:
+    """Models that were served for the study, and its threads, stop on the way out.
+
+    A model that does not name its inputs gets every column, or only those `among` these.
+    """
     with ExitStack() as stack:
         workers = stack.enter_context(Workers(options.threads, options.progress))
         own = stack.enter_context(opened(model, options.env_manager))
         other = None
         if options.baseline is not None:
             other = stack.enter_context(opened(options.baseline, options.env_manager))
-        yield _study(own, other, data, y, options, workers)
+        yield _study(own, other, data, y, options, among, workers)
 
 
 def _study(
-    model: Model, other: Model | None, data: Any, y: Any, options: Options, workers: Workers
+    model: Model,
+    other: Model | None,
+    data: Any,
+    y: Any,
+    options: Options,
+    among: Container[str] | None,
+    workers: Workers,
 ) -> Study:
     adapters = [model.adapter(options.predict_params)]
     adapters += [baseline_adapter(other, options)] if other else []
     table = table_of(data, y, adapters, options)
     spare = side_columns(y, options)
+    spare += [name for name in table.frame if among is not None and name not in among]
     columns = [adapter.inputs.columns(table, spare, options.by) for adapter in adapters]
     inputs = list(dict.fromkeys(name for names in columns for name in names))
     by = [table.column(options.by, "by").name] if options.by else []
