@@ -1,6 +1,7 @@
 """The second phase: chunks of rows are scored, and become moments that merge."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -17,11 +18,15 @@ from mlflow_pseudo_odds.models.predictor import Predictor
 from mlflow_pseudo_odds.prepare.plan import Plan
 
 CHUNK_VALUES = 6_000_000  # bounds memory, whatever the number of rows
+LONG_CHUNK = 2_000  # rows
 
 
 def chunk_size(slots: int, predictor: Predictor, width: int) -> int:
-    outputs = len(predictor.reader.classes) if predictor.task == "multiclass" else 1
-    return max(CHUNK_VALUES // (slots * outputs + width), 16)
+    return max(CHUNK_VALUES // (slots * _outputs(predictor) + width), 16)
+
+
+def _outputs(predictor: Predictor) -> int:
+    return len(predictor.reader.classes) if predictor.task == "multiclass" else 1
 
 
 def accumulate(
@@ -29,9 +34,18 @@ def accumulate(
 ) -> Totals:
     """Tally all the rows, of which the first `plan.pdp_rows` also give PDP and ICE."""
     totals = Totals()
-    size = chunk_size(sum(sweep.shared + sweep.picked for sweep in plan.sweeps), predictor, width)
+    slots = [sweep.shared + sweep.picked for sweep in plan.sweeps]
+    # Each feature costs a little for each chunk, so a wide table is cut across as well as along.
+    size = max(
+        chunk_size(sum(slots), predictor, width),
+        min(chunk_size(max(slots), predictor, width), LONG_CHUNK),
+    )
+    room = CHUNK_VALUES // (size * _outputs(predictor))
+    turn = (np.cumsum(slots) - 1) // max(room, 1)
+    batches = [np.flatnonzero(turn == each).tolist() for each in np.unique(turn)]
     for part in _parts(len(rows), plan.pdp_rows, size):
-        totals.add(_tally(Chunk.of(plan, predictor, rows[part], part.start), scorer, workers))
+        chunk = Chunk.of(plan, predictor, rows[part], part.start)
+        _tally(totals, chunk, batches, scorer, workers)
         workers.reach(part.stop)
     return totals
 
@@ -43,26 +57,35 @@ def _parts(rows: int, pdp_rows: int, size: int) -> Iterator[slice]:
             yield slice(start, min(start + size, last))
 
 
-def _tally(chunk: Chunk, scorer: Scorer, workers: Workers) -> Totals:
-    plan, link, rows, totals = chunk.plan, chunk.predictor.link, chunk.rows, Totals()
-    features = [FeatureTally(chunk, position) for position in range(len(plan.features))]
-    scores = scorer(rows.frame, [feature.picks for feature in features])
-    predicted = link.response(scores.unchanged, rows.offset)
-    linear = bare = predicted
+def _tally(
+    totals: Totals, chunk: Chunk, batches: list[list[int]], scorer: Scorer, workers: Workers
+) -> None:
+    unchanged = None
+    for batch in batches:
+        features = {position: FeatureTally(chunk, position) for position in batch}
+        asked = map(features.get, range(len(chunk.plan.features)))
+        scores = scorer(chunk.rows.frame, [each.picks if each else None for each in asked])
+        unchanged = unchanged or _as_they_are(totals, chunk, scores.unchanged)
+        tally = partial(FeatureTally.tally, scores=scores, unchanged=unchanged)
+        for own in workers.map(tally, features.values()):
+            totals.add(own)
+
+
+def _as_they_are(totals: Totals, chunk: Chunk, scores: Floats) -> Unchanged:
+    """Tally what belongs to no one feature."""
+    plan, link, rows = chunk.plan, chunk.predictor.link, chunk.rows
+    own = Totals()
+    linear = bare = predicted = link.response(scores, rows.offset)
     if chunk.predictor.scale.has_figures:
-        linear, bare = link.linear(scores.unchanged, rows.offset), link.linear(scores.unchanged)
-    unchanged = Unchanged(linear, predicted, observed_targets(rows.targets, chunk.predictor))
-    for own in workers.map(lambda feature: feature.tally(scores, unchanged), features):
-        totals.add(own)
-    totals.every_row[ALL_ROWS] = Moments.of(predicted[..., None], rows.weights)
+        linear, bare = link.linear(scores, rows.offset), link.linear(scores)
+    own.every_row[ALL_ROWS] = Moments.of(predicted[..., None], rows.weights)
     if plan.groups is not None:
-        group_of = plan.groups.locate(rows.frame)
-        totals.every_row[GROUP_SIZES] = Moments.by(
-            group_of, predicted, rows.weights, plan.groups.cells
-        )
+        cells = plan.groups.locate(rows.frame)
+        own.every_row[GROUP_SIZES] = Moments.by(cells, predicted, rows.weights, plan.groups.cells)
     for name, values in (("linear", bare), ("offsets", linear - bare), ("predicted", predicted)):
-        totals.keep(Key(NO_FEATURE, name), values, chunk.start, plan.kept_rows)
-    return totals
+        own.keep(Key(NO_FEATURE, name), values, chunk.start, plan.kept_rows)
+    totals.add(own)
+    return Unchanged(linear, predicted, observed_targets(rows.targets, chunk.predictor))
 
 
 def observed_targets(targets: pd.Series | None, predictor: Predictor) -> Floats | None:

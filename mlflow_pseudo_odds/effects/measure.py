@@ -85,5 +85,5 @@ def _on_all_rows(study: Study, subject: Subject, drawn: Measured, choice: Choice
         return drawn
     from mlflow_pseudo_odds.effects.partitions import over_all_partitions
 
-    totals = over_all_partitions(study, subject, drawn.plan, choice.engine.name, drawn.totals)
+    totals = over_all_partitions(study, subject, drawn.plan, choice.engine, drawn.totals)
     return replace(drawn, totals=totals)

@@ -15,8 +15,7 @@ from mlflow_pseudo_odds.data.spark import quoted, to_frame
 from mlflow_pseudo_odds.data.table import Table
 from mlflow_pseudo_odds.effects.accumulate import accumulate
 from mlflow_pseudo_odds.effects.totals import Totals
-from mlflow_pseudo_odds.engines.choice import build
-from mlflow_pseudo_odds.engines.interface import EngineName
+from mlflow_pseudo_odds.engines.interface import Engine
 from mlflow_pseudo_odds.engines.workers import Workers
 from mlflow_pseudo_odds.errors import PseudoOddsError, gist
 from mlflow_pseudo_odds.models.predictor import Predictor
@@ -33,7 +32,7 @@ class _Task:
 
     plan: Plan
     predictor: Predictor
-    engine: EngineName
+    engine: Engine
     example: pd.DataFrame
     """A planned row, with the columns and dtypes that the plan has."""
     target: str | None
@@ -47,7 +46,7 @@ class _Task:
         )
 
     def run(self, batches: Iterable[Any], workers: Workers) -> Totals:
-        totals, engine = Totals(), build(self.engine, self.predictor, self.example, workers)
+        totals, engine = Totals(), self.engine
         scorer = engine.prepare(self.plan.sweeps)
         for batch in batches:
             table = Table(self._as_planned(to_frame(batch)))
@@ -68,7 +67,7 @@ class _Task:
 
 
 def over_all_partitions(
-    study: "Study", subject: "Subject", plan: Plan, engine: EngineName, on_driver: Totals
+    study: "Study", subject: "Subject", plan: Plan, engine: Engine, on_driver: Totals
 ) -> Totals:
     """Replace the sample's moments with those of all the rows."""
     all_pdp, given = study.options.pdp_rows is None, study.options
