@@ -81,6 +81,13 @@ def test_a_file_written_by_pandas_from_an_array_keeps_its_names(read):
     assert frame.to_dict("list") == {"Unnamed: 0": [0], "0": [2.5], "1": [3]}
 
 
+def test_with_no_name_to_look_for_a_row_of_text_is_not_taken_for_the_header(read):
+    frame = read("t;n\na, b, c, d, e;x\nf, g, h, i, j;y\n", Expected(keep_others=True))
+    assert list(frame) == ["t", "n"]
+    with pytest.raises(PseudoOddsError, match="line 2 has 3"):
+        read("t,u\na,b,c\nd,e,f\n", Expected(keep_others=True))
+
+
 def test_floats_come_back_exactly(read):
     values = np.random.default_rng(0).normal(size=50) * np.logspace(-12, 12, 50)
     frame = read("x\n" + "\n".join(map(str, values.tolist())), {"x": "number"})

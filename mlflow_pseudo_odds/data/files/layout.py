@@ -43,20 +43,21 @@ def check_size(size: int = 0, rows: int = 0, width: int = 0) -> None:
 def find_header(readings: Sequence[Sequence[Row]], expected: Expected) -> tuple[int, int]:
     """The header, as positions in `readings`: the top rows as each separator splits them."""
     wanted = {_folded(name) for name in expected.required}
-    rows = {}
-    for reading, top in enumerate(readings):
-        width = max(multimode(len(row) for row in top if _filled(row)), default=0)
-        spanning = [line for line, row in enumerate(top) if wanted or len(row) == width]
-        rows |= {(reading, line): top[line] for line in spanning if _filled(top[line])}
+    splits = [multimode(len(row) for row in top if _filled(row)) != [1] for top in readings]
+    rows = {
+        (reading, line): row
+        for reading, top in enumerate(readings)
+        for line, row in enumerate(top)
+        if _filled(row) and (wanted or splits[reading] or not any(splits))
+    }
     if not rows:
-        raise PseudoOddsError("It is empty. Check the export that made it.")
+        raise PseudoOddsError("It is empty, or has no lines. Check the export that made it.")
     found = {at: len(wanted.intersection(map(_folded, names(row)))) for at, row in rows.items()}
     most = max(found.values())
-    best = [at for at in rows if found[at] == most]
+    best = {at: _filled(rows[at]) for at in rows if found[at] == most}
     # A title can repeat a name, as in "Target,churn", but it is narrow beside the header.
-    widest = max(_filled(rows[at]) for at in best)
-    wide = [at for at in best if 2 * _filled(rows[at]) > widest]
-    header = min(wide, key=lambda at: (at[1], -_filled(rows[at])))
+    wide = [at for at in best if all(2 * best[at] > best[o] for o in best if most or o[0] == at[0])]
+    header = min(wide, key=lambda at: (at[1], -best[at]))
     if not (most if wanted else _names_all(rows[header], readings[header[0]])):
         raise PseudoOddsError(  # the row may be data, so it is not shown
             f"No header names {listing(expected.required) or 'every column'}. It must be in the "

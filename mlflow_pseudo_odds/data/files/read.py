@@ -118,7 +118,7 @@ def _sheet_columns(path: Path, expected: Expected, spelling: Spelling) -> list[C
         env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
     )
     if done.returncode:
-        cause = re.findall(r"(?m)^.*(?:Error|memory).*", done.stderr.decode(errors="replace"))
+        cause = re.findall(r"(?:Error: |memory).*", done.stderr.decode(errors="replace"))
         raise PseudoOddsError(
             f"The workbook cannot be opened ({''.join(cause[-1:])[:200]}). If it is too large, "
             "delete any stray cell far from the table, or save the table as CSV or Parquet."
