@@ -1,96 +1,106 @@
-"""What changed since the baseline, which was measured on the same plan and rows."""
+"""What changed since the baseline, in words."""
 
 from typing import Any
 
-from mlflow_pseudo_odds.arrays import Floats
-from mlflow_pseudo_odds.data.feature import Feature
 from mlflow_pseudo_odds.describe import places
-from mlflow_pseudo_odds.describe.voice import Voice
-from mlflow_pseudo_odds.effects.measured import Measured
+from mlflow_pseudo_odds.describe.voice import Voice, sentence
+from mlflow_pseudo_odds.effects.comparison import Gap, Shift
+from mlflow_pseudo_odds.effects.review import ReviewNumbers
+from mlflow_pseudo_odds.prepare.study import Subject
 from mlflow_pseudo_odds.results.review import Change, Comparison
-
-SMALLEST_DIRECTION = 0.05  # in log-odds: a smaller effect has no direction to change
+from mlflow_pseudo_odds.wording import count
 
 
 def compare(
-    own: Measured,
-    baseline: Measured,
-    name: str,
-    inputs: tuple[list[str], list[str]],
-    voices: list[Voice],
+    numbers: ReviewNumbers, own: Subject, baseline: Subject, voices: list[Voice]
 ) -> Comparison:
-    """`inputs` holds each model's columns. A model that lacks a feature has a flat curve for it."""
-    changes = []
-    for position, plan in enumerate(own.plan.features):
-        in_own, in_baseline = (not set(plan.feature.columns).isdisjoint(each) for each in inputs)
-        status = "kept" if in_own and in_baseline else "added" if in_own else "dropped"
-        for now, before, voice in zip(
-            own.effects(position), baseline.effects(position), voices, strict=True
-        ):
-            points = own.headline(position, now)
-            changes.append(_change(plan.feature, status, now, before, points, voice))
-    changes.sort(key=lambda change: -change.gap)
-    name_of = {column: p.feature.name for p in own.plan.features for column in p.feature.columns}
+    """The level and the rows are those of the class whose level moved most."""
+    scale, shifts = voices[0].scale, numbers.shifts
+    inputs, earlier = own.inputs, baseline.inputs
+    name_of = {
+        column: gap.feature.name
+        for gap in numbers.gaps
+        for column in gap.feature.columns
+        if column not in gap.feature.followers
+    }
 
     def only_in(first: list[str], second: list[str]) -> list[str]:
         return list(dict.fromkeys(name_of.get(c, c) for c in first if c not in second))
 
+    def status(gap: Gap) -> str:
+        columns = {*gap.feature.columns, *(each.name for each in gap.feature.derived)}
+        if columns.isdisjoint(earlier):
+            return "added"
+        return "dropped" if columns.isdisjoint(inputs) else "kept"
+
+    leading = max(range(len(shifts)), key=lambda output: abs(shifts[output].level))
+    widest = max(range(len(shifts)), key=lambda output: shifts[output].extreme)
+    if max(shift.largest for shift in shifts) <= scale.rounding:
+        rows = count(shifts[0].rows, "row")
+        message = f"The model predicts the same as the baseline in each of {rows}."
+    else:
+        message = level_words(shifts[leading], voices[leading])
+        message += f" {voices[widest].for_class}{row_words(shifts[widest], voices[widest])}"
     return Comparison(
-        model=name,
-        max_change=changes[0].gap,
-        added=only_in(*inputs),
-        dropped=only_in(*reversed(inputs)),
-        changes=changes,
+        model=baseline.model.name,
+        message=message,
+        level_change=scale.figure(shifts[leading].level),
+        row_change=scale.figure(shifts[widest].extreme),
+        max_change=scale.figure(numbers.gaps[0].size),
+        added=only_in(inputs, earlier),
+        dropped=only_in(earlier, inputs),
+        changes=[_change(gap, status(gap), voices[gap.output]) for gap in numbers.gaps],
     )
 
 
-def _change(
-    feature: Feature, status: Any, now: Floats, before: Floats, points: list[int], voice: Voice
-) -> Change:
-    scale, gaps = voice.scale, abs(now - before)
-    # Of equal gaps, name one on the grid before describing one beyond it.
-    cells = sorted(range(feature.cells), key=lambda cell: not feature.is_shown(cell))
-    cell = cells[scale.first_highest(gaps[cells])]
+def level_words(shift: Shift, voice: Voice) -> str:
+    scale = voice.scale
+    level = 0.0 if abs(shift.level) <= scale.rounding else shift.level
+    return sentence(
+        f"compared with the baseline, {voice.subject} {scale.stands(scale.figure(level))} overall: "
+        f"the mean prediction is {voice.response(shift.mean_now)}, and was "
+        f"{voice.response(shift.mean_before)}"
+    )
 
-    def size(effect: float) -> str:
-        return voice.size(scale.figure(effect))
 
-    comparisons = [
-        *([points] if points else []),
-        *([feature.reference, m] for m in feature.missing_cell),
-    ]
-    reversals = []
-    for start, end in comparisons:
-        new, old = now[end] - now[start], before[end] - before[start]
-        if new * old < 0 and min(abs(new), abs(old)) > SMALLEST_DIRECTION * scale.unit:
-            move = f"{places.place(feature, end)} instead of {places.place(feature, start)}"
-            reversals.append(
-                f" The direction changed: {move} gives {size(new)}, and gave {size(old)}."
-            )
+def row_words(shift: Shift, voice: Voice) -> str:
+    amount = voice.scale.amount
+    return (
+        f"Up or down, a typical row differs from the baseline by {amount(shift.typical)}, one in "
+        f"twenty by {amount(shift.extreme)} or more, and the furthest by {amount(shift.largest)}."
+    )
 
-    where = places.at(feature, cell)
+
+def _change(gap: Gap, status: Any, voice: Voice) -> Change:
+    feature, scale, size = gap.feature, voice.scale, voice.effect
+    now, before = gap.now[gap.cell], gap.before[gap.cell]
+    where = places.at(feature, gap.cell)
     if status == "added":
-        message = f"{feature.name} is new: it gives up to {size(now[cell])}, {where}."
+        message = f"{feature.name} is new: it gives up to {size(now)}, {where}."
     elif status == "dropped":
         message = (
-            f"{feature.name} was dropped: in the baseline it gave up to {size(before[cell])}, "
-            f"{where}."
+            f"{feature.name} was dropped: in the baseline it gave up to {size(before)}, {where}."
         )
-    elif gaps[cell] <= scale.rounding:
-        message = f"{feature.name} is unchanged from the baseline."
+    elif gap.size <= scale.rounding:
+        message = f"{feature.name} has the same curve as in the baseline."
     else:
         message = (
-            f"{feature.name} differs from the baseline by {scale.amount(gaps[cell])} "
-            f"{where}: against {places.place(feature, feature.reference)}, it gives "
-            f"{size(now[cell])} "
-            f"now, and gave {size(before[cell])}."
+            f"{feature.name} differs from the baseline by {scale.amount(gap.size)} {where}: "
+            f"against {places.place(feature, feature.reference)}, it gives {size(now)} now, and "
+            f"gave {size(before)}."
+        )
+    for start, end in gap.turned:
+        message += (
+            f" The direction changed: {places.place(feature, end)} instead of "
+            f"{places.place(feature, start)} gives {size(gap.now[end] - gap.now[start])}, and gave "
+            f"{size(gap.before[end] - gap.before[start])}."
         )
     return Change(
         feature=feature.name,
         target_class=voice.target_class,
         status=status,
-        gap=scale.figure(gaps.max()),
-        place=places.place(feature, cell),
-        direction_changed=bool(reversals),
-        message=voice.for_class + message + "".join(reversals),
+        gap=scale.figure(gap.size),
+        place=places.place(feature, gap.cell),
+        direction_changed=bool(gap.turned),
+        message=voice.for_class + message,
     )

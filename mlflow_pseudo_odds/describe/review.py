@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from mlflow_pseudo_odds.describe.checks import Evidence
 from mlflow_pseudo_odds.describe.comparison import compare
-from mlflow_pseudo_odds.describe.verdict import check
+from mlflow_pseudo_odds.describe.verdict import verdict_on
 from mlflow_pseudo_odds.describe.voice import Voice
 from mlflow_pseudo_odds.effects.review import ReviewNumbers
+from mlflow_pseudo_odds.prepare.policy import BASELINE_RULES
 from mlflow_pseudo_odds.prepare.study import Study
 from mlflow_pseudo_odds.results.review import Comparison, Verdict
 from mlflow_pseudo_odds.results.summary import Finding, OutcomesCheck, Provenance, SummaryRow
@@ -29,12 +31,14 @@ def reviewed(
 ) -> Reviewed:
     voices = [Voice.of(provenance, label) for label in numbers.model.classes]
     comparison = verdict = None
-    if study.baseline and numbers.baseline:
-        inputs = (study.subject.inputs, study.baseline.inputs)
-        name = study.baseline.model.name
-        comparison = compare(numbers.model, numbers.baseline, name, inputs, voices)
+    if study.baseline:
+        comparison = compare(numbers, study.subject, study.baseline, voices)
     if study.options.policy:
-        verdict = check(study.options.policy, numbers.model, comparison, voices, provenance)
+        output = study.review.output or 0
+        evidence = Evidence(
+            study, numbers, provenance, figures, outcomes, comparison, output, voices[output]
+        )
+        verdict = verdict_on(study.options.policy, evidence)
     return Reviewed(comparison, verdict, list(_findings(comparison, verdict, voices[0].scale)))
 
 
@@ -49,8 +53,13 @@ def _findings(
             target_class=verdict and verdict.target_class,
             message=breach.message,
         )
-    told = {breach.feature for breach in breaches if breach.rule == "max_baseline_change"}
-    for change in comparison.changes if comparison else []:
+    if comparison is None:
+        return
+    told = {b.feature for b in breaches if b.rule in BASELINE_RULES}
+    level, rows = scale.effect([comparison.level_change, comparison.row_change])
+    if None not in told and (abs(level) > scale.threshold(1.5) or rows > scale.threshold(3)):
+        yield Finding(kind="baseline", feature=None, message=comparison.message)
+    for change in comparison.changes:
         gap = scale.effect(change.gap)
         large = gap > scale.threshold(1.25 if change.direction_changed else 1.5)
         if large and change.feature not in told:

@@ -1,144 +1,74 @@
-"""The verdict on a policy."""
+"""The verdict on a policy. Each rule that is given is looked up here, so none is passed over."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 
-import numpy as np
+from mlflow_pseudo_odds.describe import feature_rules, model_rules
+from mlflow_pseudo_odds.describe.checks import Check, Evidence, names
+from mlflow_pseudo_odds.describe.feature_rules import Ruled
+from mlflow_pseudo_odds.options import Policy
+from mlflow_pseudo_odds.prepare.policy import HEADLINE_RULES, SPAN_RULES
+from mlflow_pseudo_odds.results.review import Breach, Verdict
+from mlflow_pseudo_odds.scales import Scale
 
-from mlflow_pseudo_odds.describe import places
-from mlflow_pseudo_odds.describe.voice import Voice, sentence
-from mlflow_pseudo_odds.effects.measured import Measured
-from mlflow_pseudo_odds.options import Bounds, Policy, Rules
-from mlflow_pseudo_odds.prepare.policy import Monotone, ruled_output
-from mlflow_pseudo_odds.results.review import Breach, Comparison, Verdict
-from mlflow_pseudo_odds.results.summary import Provenance
-from mlflow_pseudo_odds.wording import count, percent
+FEATURE_RULES: dict[str, Callable[[Ruled], Check]] = {
+    "monotone": feature_rules.monotone,
+    **dict.fromkeys(SPAN_RULES, feature_rules.span),
+    **dict.fromkeys(HEADLINE_RULES, feature_rules.headline),
+    "missing": feature_rules.missing,
+    "support": feature_rules.support,
+}
+MODEL_RULES: dict[str, Callable[[Evidence, Policy], Iterator[Check]]] = {
+    "max_baseline_change": model_rules.baseline_change,
+    "max_row_change": model_rules.row_change,
+    "forbidden": model_rules.forbidden,
+}
+_WITHOUT_FIGURES = ("max_row_share", "support")
 
 
-def check(
-    policy: Policy,
-    measured: Measured,
-    comparison: Comparison | None,
-    voices: list[Voice],
-    provenance: Provenance,
-) -> Verdict:
-    output = ruled_output(policy, measured.classes)
-    voice = voices[output]
-    breaches: list[Breach] = []
-    for position, plan in enumerate(measured.plan.features):
-        if rules := policy.features.get(plan.feature.name):
-            breaches += _Checker(measured, position, output, voice).breaches(rules)
-    ruled = [
-        each.feature for each in measured.plan.features if each.feature.name in policy.features
-    ]
-    checked = [f"the rules on {count(len(ruled), 'feature')}"] if ruled else []
-    if policy.max_baseline_change is not None and comparison is not None:
-        breaches += _baseline_breaches(comparison, policy.max_baseline_change, voice)
-        ruled = [each.feature for each in measured.plan.features]
-        checked.append(f"the baseline gap on {count(len(ruled), 'feature')}")
-    used, total = provenance.rows, provenance.total_rows
-    covered = (
-        f"all {count(total, 'row')}" if used == total else f"{used:,} of {count(total, 'row')}"
-    )
-    coverage = (
-        f"{voice.for_class}Checked {' and '.join(checked)}, on {covered}, at up to "
-        f"{max(feature.points for feature in ruled):,} values of each: the grid, the "
-        "tails and every level."
-    )
+def verdict_on(policy: Policy, evidence: Evidence) -> Verdict:
+    plans = evidence.numbers.model.plan.features
+    position_of = {plan.feature.name: position for position, plan in enumerate(plans)}
+    checks: dict[str, list[Check]] = defaultdict(list)
+    for name, rules in policy.features.items():
+        for rule in rules.given:
+            checks[rule].append(FEATURE_RULES[rule](Ruled(evidence, position_of[name], rule)))
+    for rule in policy.given:
+        checks[rule] += MODEL_RULES[rule](evidence, policy)
+    breaches = [breach for own in checks.values() for check in own for breach in check.breaches]
+    is_of_one_class = evidence.study.review.output is not None
+    coverage = _coverage(checks)
     return Verdict(
-        passed=not breaches, target_class=voice.target_class, coverage=coverage, breaches=breaches
+        passed=not breaches,
+        target_class=evidence.voice.target_class if is_of_one_class else None,
+        coverage=evidence.voice.for_class + coverage if is_of_one_class else coverage,
+        breaches=sorted(breaches, key=lambda b: _size(b, evidence.scale), reverse=True),
+        policy_name=policy.file_name,
+        policy_digest=policy.digest,
     )
 
 
-def _baseline_breaches(comparison: Comparison, limit: float, voice: Voice) -> Iterator[Breach]:
-    scale = voice.scale
-    for change in comparison.changes:
-        over = scale.effect(change.gap) > scale.effect(limit) + scale.rounding
-        if over and change.target_class == voice.target_class:
-            message = f"{change.message} max_baseline_change allows {_limit(limit, voice)}."
-            yield Breach(
-                feature=change.feature,
-                rule="max_baseline_change",
-                size=change.gap,
-                limit=limit,
-                message=message,
-            )
+def _coverage(checks: dict[str, list[Check]]) -> str:
+    sentences: dict[str, dict[tuple[str, str], list[Check]]] = defaultdict(dict)
+    for rule, own in checks.items():
+        for check in own:
+            sentences[check.opening].setdefault((rule, check.how), []).append(check)
+    return " ".join(
+        f"{opening}: {'; '.join(_clause(*key, alike) for key, alike in clauses.items())}."
+        for opening, clauses in sentences.items()
+    )
 
 
-def _limit(figure: float, voice: Voice) -> str:
-    return voice.scale.exact(figure)
+def _clause(rule: str, how: str, checks: list[Check]) -> str:
+    """A subject with something to add is always named. Of the others, only the first few are."""
+    subjects = [f"{each.subject} ({', '.join(each.asides)})" for each in checks if each.asides]
+    plain = [each.subject for each in checks if not each.asides]
+    clause = f"{rule} for {names(subjects + plain, max(len(subjects), 10))}"
+    return f"{clause}, {how}" if how else clause
 
 
-class _Checker:
-    def __init__(self, measured: Measured, position: int, output: int, voice: Voice) -> None:
-        self._measured, self._position, self._output = measured, position, output
-        self._plan, self._voice, self._scale = measured.plan.features[position], voice, voice.scale
-        self._feature, self._effects = self._plan.feature, measured.effects(position)[output]
-
-    def breaches(self, rules: Rules) -> Iterator[Breach]:
-        span_rule, ratio_rule = self._scale.span_rule, self._scale.headline_rule
-        if rules.monotone is not None:
-            tolerance = 0.05 * self._scale.unit if rules.tolerance is None else rules.tolerance
-            sign = 1 if rules.monotone == "increasing" else -1
-            yield from self._monotone(Monotone(sign, tolerance), rules)
-        if (limit := getattr(rules, span_rule)) is not None:
-            yield from self._span(span_rule, limit)
-        if (bounds := getattr(rules, ratio_rule)) is not None:
-            yield from self._bounds(ratio_rule, bounds)
-
-    def _monotone(self, rule: Monotone, rules: Rules) -> Iterator[Breach]:
-        scale, voice, order = self._scale, self._voice, self._feature.order
-        rising = rule.sign * self._effects[order]
-        reversals = np.maximum.accumulate(rising) - rising
-        allowed = (
-            f"monotone: {rules.monotone} allows a reversal of {voice.scale.amount(rule.tolerance)}"
-        )
-        if reversals.max() > rule.tolerance + scale.rounding:
-            end = scale.first_highest(reversals)
-            start = end - scale.first_highest(rising[end::-1])  # the last of equally high points
-            move = self._move(order[start], order[end])
-            yield self._breach(
-                "monotone",
-                scale.figure(reversals.max()),
-                scale.figure(rule.tolerance),
-                f"{move}; {allowed}",
-            )
-        reverses = self._measured.totals.get(self._position, "reverses")
-        share = float(reverses.mean[self._output, 0]) if reverses else 1.0
-        if rules.max_row_share is not None and share > rules.max_row_share + 1e-12:
-            message = (
-                f"in {percent(share)} of the ICE rows, {voice.subject} "
-                f"{voice.scale.verb('turn')} against "
-                f"{rules.monotone} along {self._feature.name} by over "
-                f"{voice.scale.amount(rule.tolerance)}; "
-                f"max_row_share allows {percent(rules.max_row_share)}"
-            )
-            yield self._breach("max_row_share", share, rules.max_row_share, message)
-
-    def _span(self, rule: str, limit: float) -> Iterator[Breach]:
-        scale, effects = self._scale, self._effects
-        if np.ptp(effects) > scale.effect(limit) + scale.rounding:
-            cells = sorted(range(len(effects)), key=lambda cell: not self._feature.is_shown(cell))
-            move = self._move(
-                *(cells[scale.first_highest(sign * effects[cells])] for sign in (-1, 1))
-            )
-            message = f"{move}; {rule} allows {_limit(limit, self._voice)}"
-            yield self._breach(rule, scale.figure(np.ptp(effects)), limit, message)
-
-    def _bounds(self, rule: str, bounds: Bounds) -> Iterator[Breach]:
-        start, end = self._measured.headline(self._position, self._effects)
-        figure = self._scale.figure(self._effects[end] - self._effects[start])
-        for limit, sign, words in ((bounds.min, -1, "at least"), (bounds.max, 1, "at most")):
-            if limit is not None and sign * (figure - limit) > 1e-9 * abs(limit):
-                message = (
-                    f"{self._move(start, end)}; {rule} must be {words} {_limit(limit, self._voice)}"
-                )
-                yield self._breach(rule, figure, limit, message)
-
-    def _move(self, start: int, end: int) -> str:
-        moves = self._voice.scale.moves(self._effects[end] - self._effects[start])
-        return f"{self._voice.subject} {moves} {places.between(self._feature, start, end)}"
-
-    def _breach(self, rule: str, size: float, limit: float, words: str) -> Breach:
-        return Breach(
-            feature=self._feature.name, rule=rule, size=size, limit=limit, message=sentence(words)
-        )
+def _size(breach: Breach, scale: Scale) -> tuple[bool, float]:
+    """A figure counts by its distance from no effect, either way. Shares come after figures."""
+    if breach.rule in _WITHOUT_FIGURES:
+        return False, breach.size
+    return True, abs(float(scale.effect(breach.size)))

@@ -22,6 +22,7 @@ class Change(Record):
 class Comparison(Record):
     model: str
     max_change: float
+    """The widest gap between two curves. It is blind to the overall level."""
     added: list[str]
     dropped: list[str]
     changes: list[Change]
@@ -35,9 +36,11 @@ class Comparison(Record):
 
 
 class Breach(Record):
-    feature: str
+    feature: str | None
+    """None for the overall level, and for the change in single rows."""
     rule: str
     size: float
+    """In the units of `limit`. `support` has no figure: its size is 1, and its limit 0."""
     limit: float
     message: str
 
@@ -46,9 +49,10 @@ class Verdict(Record):
     passed: bool
     target_class: Value | None
     coverage: str
-    """Which rules and rows were checked, as a sentence."""
+    """What was tried, and on how many rows: a sentence for each rule."""
     breaches: list[Breach]
     """Largest first."""
     policy_name: str | None = None
     """The policy file's name, without its folder."""
     policy_digest: str | None = None
+    """Of its rules, whatever the file's comments and layout."""

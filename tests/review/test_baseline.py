@@ -26,6 +26,7 @@ def test_a_model_against_itself_changes_nothing():
     assert (
         output(result, "debt")["baseline"]["pseudo_odds"] == output(result, "debt")["pseudo_odds"]
     )
+    assert "predicts the same as the baseline" in result.to_dict()["baseline"]["message"]
     assert "baseline" not in [finding["kind"] for finding in result.findings]
 
 
@@ -34,8 +35,8 @@ def test_another_flavor_with_other_columns_is_measured_out_to_the_extremes():
         LogisticRegression().fit(X[["a", "b"]], y),
         LogisticRegression().fit(X[["c", "a"]], y),
     )
-    result = explain(new, X, baseline=old)
-    reach = (X - X.quantile(0.5, interpolation="lower")).abs().max()
+    result = explain(new, X, baseline=old, references=dict.fromkeys("abc", 0))
+    reach = X.abs().max()
     gaps = {"a": new.coef_[0, 0] - old.coef_[0, 1], "b": new.coef_[0, 1], "c": old.coef_[0, 0]}
     assert {name: each["gap"] for name, each in changes(result).items()} == pytest.approx(
         {name: np.exp(abs(gap) * reach[name]) for name, gap in gaps.items()}
@@ -55,7 +56,7 @@ def test_a_change_of_direction_is_told_for_values_and_for_missing():
         (True, "1"),
     ]
     assert [c["gap"] for c in changes(result).values()] == pytest.approx(np.exp([4, 3]))
-    assert [finding["feature"] for finding in result.findings[:2]] == ["b", "a"]
+    assert [finding["feature"] for finding in result.findings[:3]] == [None, "b", "a"]
 
 
 def test_classes_are_matched_by_name_not_by_column():
@@ -112,3 +113,75 @@ def test_the_baseline_s_odds_ratio_is_between_the_model_s_two_values():
         explain_log_odds(lambda rows: rows.a, X, baseline=lambda rows: -2 * rows.a), "a"
     )
     assert figures["baseline"]["odds_ratio"] == pytest.approx(figures["odds_ratio"] ** -2)
+
+
+@pytest.mark.parametrize("rule", ["max_baseline_change", "max_row_change"])
+def test_a_model_is_no_baseline_for_a_rule_on_itself(rule):
+    model = LogisticRegression().fit(X, y)
+    with pytest.raises(PseudoOddsError, match="nothing would be compared"):
+        explain(model, X, baseline=model, policy={rule: 2})
+
+
+@pytest.mark.parametrize("times", [20, 1 / 20])
+def test_a_shift_in_the_overall_level_leads_and_breaches(times):
+    def explained(**options):
+        return explain_log_odds(
+            lambda rows: rows.a + np.log(times), X, baseline=lambda rows: rows.a, **options
+        )
+
+    result = explained()
+    assert result.metrics["pseudo_odds/baseline_level_change"] == pytest.approx(times)
+    assert result.metrics["pseudo_odds/baseline_row_change"] == pytest.approx(20)
+    assert result.findings[0]["message"] == result.to_dict()["baseline"]["message"]
+    assert "unchanged" not in str(result.to_dict())
+    (breach,) = explained(policy={"max_baseline_change": 1.5}).to_dict()["policy"]["breaches"]
+    assert (breach["feature"], breach["size"]) == (None, pytest.approx(20))
+
+
+def test_a_refit_with_balanced_classes_fails():
+    rare = coin_flips(X.a - 3.5)
+    champion = LogisticRegression().fit(X, rare)
+    balanced = LogisticRegression(class_weight="balanced").fit(X, rare)
+    result = explain(balanced, X, baseline=champion, policy={"max_baseline_change": 5})
+    level = np.exp(np.mean(balanced.decision_function(X) - champion.decision_function(X)))
+    assert [b["size"] for b in result.to_dict()["policy"]["breaches"]] == pytest.approx([level])
+
+
+def test_the_change_in_rows_is_a_weighted_percentile_that_sees_what_no_curve_shows():
+    data = pd.DataFrame({"a": [-1, 1] * 200, "b": [-1, -1, 1, 1] * 100, "c": np.arange(400) < 12})
+
+    def explained(weights):
+        return explain_log_odds(
+            lambda rows: rows.a * rows.b * np.where(rows.c, 2, 0.5),
+            data,
+            baseline=lambda rows: 0.0 * rows.a,
+            sample_weights=weights,
+            policy={"max_row_change": 3},
+        )
+
+    even, uneven = explained(None), explained(1 + 2 * data.c)
+    assert even.metrics["pseudo_odds/max_baseline_change"] == pytest.approx(1)
+    assert even.metrics["pseudo_odds/baseline_row_change"] == pytest.approx(np.exp(0.5))
+    assert uneven.metrics["pseudo_odds/baseline_row_change"] == pytest.approx(np.exp(2))
+    assert (even.passed, uneven.passed) == (True, False)
+
+
+def test_the_verdict_says_which_curves_were_compared():
+    result = explain_log_odds(
+        lambda rows: rows.a + rows.a2,
+        X.assign(a2=X.a**2),
+        baseline=lambda rows: rows.a + rows.a2,
+        features=["a", "b"],
+        policy={"max_baseline_change": 1.1},
+    )
+    assert "2 features (a2 following, not c)" in result.to_dict()["policy"]["coverage"]
+
+
+def test_a_follower_is_compared_through_its_leader():
+    result = explain_log_odds(
+        lambda rows: rows.a + 0.1 * (rows.a2 - 1),
+        X.assign(a2=X.a**2),
+        baseline=lambda rows: rows.a,
+        policy={"max_baseline_change": 1.5},
+    )
+    assert [breach["feature"] for breach in result.to_dict()["policy"]["breaches"]] == ["a"]

@@ -1,9 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, PoissonRegressor
 from sklearn.svm import LinearSVC
-from support import explain_log_odds
+from support import coin_flips, explain_log_odds, numbers
 
 from mlflow_pseudo_odds import PseudoOddsError, explain
 
@@ -14,7 +14,7 @@ X = pd.DataFrame(
         "amount": np.random.default_rng(0).random(3000),
         "records": ROWS % 7 == 0,
         "region": np.where(ROWS < 3, "tiny island", np.array(["north", "south", "west"])[ROWS % 3]),
-        "id": ROWS,
+        "id": [f"A{row}" for row in ROWS],
     }
 )
 
@@ -36,7 +36,7 @@ def bump(rows):
 
 def test_a_reversal_is_given_with_its_place_and_size():
     (breach,) = breaches(bump, {"income": {"monotone": "decreasing"}})
-    assert "rise x1.40 from income 150 to 210" in breach["message"]
+    assert "from income 150 to 210" in breach["message"]
     assert (breach["rule"], breach["size"]) == ("monotone", pytest.approx(1.4))
 
 
@@ -154,6 +154,22 @@ def test_the_rules_of_a_multiclass_model_are_about_its_target_class():
         ("features: {region: {odds_ratio: {max: 2}}}", "no direction"),
         ("features: {region: {monotone: increasing}}", "no order"),
         ("features: {income: {max_effect_span: 2}}", "Use max_odds_span"),
+        ("features: {income: {ratio: {min: 2}}}", "Use odds_ratio"),
+        ("features: {income: {between: [0, 9]}}", "Add monotone"),
+        ("features: {income: {monotone: increasing, between: [90, 0]}}", "lower end first"),
+        (
+            "features: {income: {monotone: increasing, between: [2024-01-01, 2025-01-01]}}",
+            "two num",
+        ),
+        ("features: {income: {monotone: increasing, order: [0, 10]}}", "is for levels"),
+        ("features: {region: {monotone: increasing, between: [0, 1]}}", "numbers and dates"),
+        ("features: {region: {monotone: increasing, order: [north, sout, west]}}", "lacks 'south'"),
+        ("features: {region: {monotone: increasing, order: [north, south, west]}}", "a rare level"),
+        ("features: {region: {monotone: increasing, order: [west, west]}}", "twice"),
+        ("features: {income: {missing: {min: 1}}}", "no row lacks it"),
+        ("features: {income: {support: backed}}", "Give the target"),
+        ("forbidden: []", "no rule"),
+        ("max_row_change: 3", "no baseline"),
         ("max_baseline_change: 1.5", "no baseline"),
         ("target_class: 0\nfeatures: {income: {max_odds_span: 2}}", "must be an explained class"),
     ],
@@ -238,9 +254,9 @@ def test_a_span_covers_missing_even_where_its_one_row_is_not_drawn(feature, tmp_
 def test_a_cap_on_the_baseline_gap_does_not_pass_over_a_skipped_feature():
     with pytest.raises(PseudoOddsError, match="cannot be checked on 'id'"):
         explain_log_odds(
-            lambda r: r.id / 99,
+            lambda r: r.id.str.len(),
             X,
-            baseline=lambda r: -r.id / 99,
+            baseline=lambda r: -r.id.str.len(),
             policy={"max_baseline_change": 1.1},
         )
 
@@ -259,3 +275,66 @@ def test_a_cap_on_the_baseline_gap_is_about_the_target_class_and_says_so():
 
     assert (verdict("x")["passed"], verdict("y")["passed"]) == (True, False)
     assert verdict("x")["coverage"].startswith("For x: ")
+
+
+def test_a_span_sees_a_spike_between_grid_points():
+    rules = {"income": {"max_odds_span": 2}}
+    (breach,) = breaches(lambda rows: np.log(3) * (rows.income == 130), rules, grid_points=3)
+    assert breach["size"] == pytest.approx(3)
+    assert "highest near income 130" in breach["message"]
+
+
+@pytest.mark.parametrize(("ratio", "passes"), [(0.5, False), (1, True), (4, True), (5, False)])
+def test_bounds_on_the_odds_of_missing(ratio, passes):
+    result = explain_log_odds(
+        lambda rows: np.log(ratio) * rows.amount.isna() + rows.records,
+        X.assign(amount=X.amount.mask(ROWS % 11 == 0)),
+        policy={"features": {"amount": {"missing": {"min": 1, "max": 4}}}},
+    )
+    assert result.passed == passes
+
+
+def test_breaches_are_listed_by_size_whatever_their_rule_or_direction():
+    found = breaches(
+        lambda rows: bump(rows) - 3 * rows.records + (rows.region == "west"),
+        {
+            "income": {"monotone": "decreasing"},
+            "records": {"odds_ratio": {"min": 1}},
+            "region": {"max_odds_span": 2},
+        },
+    )
+    assert [breach["feature"] for breach in found] == ["records", "region", "income"]
+
+
+def test_a_model_that_multiplies_has_rules_on_its_ratios():
+    data = X[["records", "amount"]]
+    model = PoissonRegressor(alpha=0, tol=1e-9).fit(data, 3.0**data.records)
+
+    def sizes(rules):
+        verdict = explain(model, data, policy={"features": {"records": rules}}).to_dict()["policy"]
+        return [breach["size"] for breach in verdict["breaches"]]
+
+    assert sizes({"ratio": {"max": 2}, "max_ratio_span": 2.5}) == pytest.approx([3, 3], rel=1e-4)
+    assert sizes({"ratio": {"min": 2}, "max_ratio_span": 4}) == []
+    with pytest.raises(PseudoOddsError, match="Use max_ratio_span"):
+        sizes({"max_effect_span": 2})
+
+
+@pytest.mark.parametrize(("held_out", "failing"), [(True, ["b", "c"]), (False, ["a", "b", "c"])])
+def test_support_must_be_shown_and_is_never_assumed(held_out, failing):
+    data = numbers(1500)
+    verdict = explain_log_odds(
+        lambda rows: rows.a + rows.b + rows.c,
+        data,
+        coin_flips(data.a - data.c),
+        held_out=held_out,
+        policy={"features": {name: {"support": "backed"} for name in "abc"}},
+    ).to_dict()["policy"]
+    assert [breach["feature"] for breach in verdict["breaches"]] == failing
+    assert ("Not checked" in verdict["coverage"]) == (not held_out)
+
+
+def test_the_verdict_names_its_policy_file(tmp_path):
+    (tmp_path / "credit.yaml").write_text("forbidden: [region]")
+    verdict = explain_log_odds(bump, X, policy=tmp_path / "credit.yaml").to_dict()["policy"]
+    assert (verdict["policy_name"], len(verdict["policy_digest"])) == ("credit.yaml", 16)
