@@ -78,7 +78,8 @@ def select_features(
     every_name = list(dict.fromkeys(name_of.get(column, column) for column in inputs))
     names = _chosen_names(every_name, name_of, options)
 
-    as_levels, columns = {*options.categorical, *levels}, {}
+    as_levels = {*options.categorical, *levels}
+    columns: dict[str, Column] = {}
     for name in every_name:
         if group := groups.get(name):
             columns[name] = read_levels(name, group.columns, group.read, rows.frame)

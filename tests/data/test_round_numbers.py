@@ -43,8 +43,7 @@ def test_quartiles_that_one_row_holds_are_told_as_round_numbers():
     assert headline(feature) == [66_000, 120_000]  # for 65,756
     assert 119,256
     assert feature.label(feature.reference) == 93_000  # for 92,506
-    assert all(isinstance(value, int)
-    assert value % 100 == 0 for value in feature.grid)
+    assert all(isinstance(value, int) and value % 100 == 0 for value in feature.grid)
 
 
 def test_serial_numbers_lose_their_last_digit_but_years_keep_it():
