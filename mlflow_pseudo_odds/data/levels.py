@@ -20,8 +20,6 @@ class LevelFeature(Feature):
     read: ReadLevels
     cell_of: dict[Any, int]
     """The cells of the levels on the grid."""
-    ordered: bool
-    """Whether rising along the levels means anything."""
 
     def locate(self, frame: pd.DataFrame) -> Positions:
         codes, levels = pd.factorize(self.read(frame))
@@ -60,7 +58,6 @@ def level_feature(column: Levels, rows: Rows, request: Request) -> LevelFeature:
         has_missing=missing is not None,
         read=column.read,
         cell_of={level: cell for cell, level in enumerate(grid)},
-        ordered=getattr(column.series.dtype, "ordered", not column.is_text) or len(order) == 2,
         order=order,
         implied={cell: request.implied[p] for cell, p in enumerate(chosen) if p in request.implied},
     )

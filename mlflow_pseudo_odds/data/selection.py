@@ -80,7 +80,8 @@ def select_features(
 
     as_levels = {*options.categorical, *levels}
     columns: dict[str, Column] = {}
-    for name in every_name:
+    # The others are read only to find links, and so many would take longer than the job.
+    for name in every_name if len(every_name) <= limits.FEATURES else names:
         if group := groups.get(name):
             columns[name] = read_levels(name, group.columns, group.read, rows.frame)
         elif column := read_column(name, rows.frame, name in as_levels):
@@ -136,7 +137,7 @@ def _plan(
     options: Options,
 ) -> dict[str, Feature | Unexplainable]:
     """A follower is skipped only where some feature moves it, and no option names it."""
-    ruled = _ruled(options)
+    ruled = {*options.policy.features, *options.policy.forbidden} if options.policy else set()
     pairs = options.pairs if isinstance(options.pairs, list) else []
     asked = ruled.union(options.features or [], options.grids, options.references, *pairs)
     leaders = [name for name in names if name not in relations.followers]
@@ -161,11 +162,6 @@ def _plan(
         except Unexplainable as reason:
             planned[name] = reason
     return {name: planned.get(name) or Follower(moved[name]) for name in [*names, *moved]}
-
-
-def _ruled(options: Options) -> set[str]:
-    policy = options.policy
-    return {*policy.features, *getattr(policy, "forbidden", ())} if policy else set()
 
 
 def _feature(column: Column | None, rows: Rows, request: Request) -> Feature:

@@ -4,9 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from planning import planned, reasons, select
-from support import explain_log_odds, output
+from sklearn.linear_model import LogisticRegression
+from support import coin_flips, explain_log_odds, output
 
-from mlflow_pseudo_odds import PseudoOddsError
+from mlflow_pseudo_odds import PseudoOddsError, explain
+from mlflow_pseudo_odds.options import limits
 
 RANDOM = np.random.default_rng(0)
 PEOPLE = pd.DataFrame(
@@ -170,6 +172,27 @@ def test_a_formula_of_two_is_found_among_many_columns():
     X = pd.DataFrame(np.random.default_rng(0).lognormal(size=(200, 80))).add_prefix("column ")
     (link,) = select(X.assign(y=X["column 7"] / X["column 61"]), features=["y"]).links
     assert link.expression == "`column 7` / `column 61`"
+
+
+def test_past_the_limit_on_features_only_those_named_are_read(monkeypatch):
+    monkeypatch.setattr(limits, "FEATURES", 3)
+    X = PEOPLE.assign(age2=PEOPLE.age**2)
+    assert leaders(X, features=["age"]) == {}
+    assert leaders(X, features=["age", "age2"]) == {"age2": ("age",)}
+
+
+@pytest.mark.parametrize("formula", ["debt / income", lambda X: X.debt / X.income])
+@pytest.mark.parametrize("engine", ["auto", "model"])
+def test_the_odds_of_income_are_those_with_its_ratio_recomputed(formula, engine):
+    X = WITH_RATIO[["income", "debt", "dti"]]
+    model = LogisticRegression().fit(X / [1e4, 1e4, 1], coin_flips(2 * X.dti - 0.5))
+    model.coef_ /= [1e4, 1e4, 1]
+    figures = output(explain(model, X, derived={"dti": formula}, engine=engine), "income")
+    low, high = (
+        model.decision_function(X.assign(income=figures[end], dti=X.debt / figures[end])).mean()
+        for end in ("from_value", "to_value")
+    )
+    assert figures["all_rows_odds_ratio"] == pytest.approx(np.exp(high - low))
 
 
 def test_an_input_must_be_non_zero_in_twenty_rows():

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from planning import planned
+from support import explain_log_odds, output
 
 from mlflow_pseudo_odds import PseudoOddsError
 
@@ -102,3 +103,15 @@ def test_a_detected_code_that_is_given_as_the_reference_stays_on_the_axis():
 def test_bad_special_values(options, words):
     with pytest.raises(PseudoOddsError, match=words):
         planned(with_codes(range(12), [999]), **options)
+
+
+def test_a_special_value_has_its_own_odds_and_breaks_no_rule():
+    result = explain_log_odds(
+        lambda rows: np.where(rows.x == 999, -2.0, rows.x / 10),
+        with_codes(range(12), [999], rows=300),
+        policy={"features": {"x": {"monotone": "increasing"}}},
+    )
+    (special,) = output(result, "x")["special"]
+    assert (special["value"], special["pseudo_odds"]) == (999, pytest.approx(np.exp(-2.5)))
+    assert output(result, "x")["odds_ratio_per_unit"] == pytest.approx(np.exp(0.1))
+    assert result.passed
