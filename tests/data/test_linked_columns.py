@@ -97,6 +97,11 @@ def test_what_is_no_follower(other):
     assert leaders(PEOPLE.assign(y=other)) == {}
 
 
+def test_what_a_table_is_sorted_by_is_not_linked_to_its_row_numbers():
+    selection = select(pd.DataFrame({"row": np.arange(360), "month": np.arange(360) // 30}))
+    assert (selection.followers, selection.links) == ({}, [])
+
+
 def test_a_formula_needs_over_ten_values():
     for size, found in ((10, {}), (11, {"y": ("x",)})):
         assert (
