@@ -40,8 +40,7 @@ def test_the_roundest_has_the_fewest_digits_and_is_then_the_nearest(scale):
 
 def test_quartiles_that_one_row_holds_are_told_as_round_numbers():
     feature = planned(column(39_113 + 107 * np.arange(1_000)))
-    assert headline(feature) == [66_000, 120_000]  # for 65,756
-    assert 119, 256
+    assert headline(feature) == [66_000, 120_000]  # for 65,756 and 119,256
     assert feature.label(feature.reference) == 93_000  # for 92,506
     assert all(isinstance(value, int) and value % 100 == 0 for value in feature.grid)
 
