@@ -7,12 +7,11 @@ a feature's mean curve, it finds the partner in an interaction.
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
-from mlflow_pseudo_odds.arrays import Floats
+from mlflow_pseudo_odds.arrays import Floats, Positions
 from mlflow_pseudo_odds.data.numeric import NumericFeature
-from mlflow_pseudo_odds.data.rows import Rows
-from mlflow_pseudo_odds.prepare.plan import WATCHED_ROWS, FeaturePlan, Plan
+from mlflow_pseudo_odds.effects.measured import Measured
+from mlflow_pseudo_odds.prepare.plan import WATCHED_ROWS, FeaturePlan
 from mlflow_pseudo_odds.results.curve import Dependence
 
 NUMERIC_BINS = 4
@@ -23,8 +22,10 @@ FEWEST_ROWS = 50
 
 
 class Association:
-    def __init__(self, plan: Plan, rows: Rows) -> None:
-        self.rows = rows[: min(WATCHED_ROWS, plan.pdp_rows)]
+    def __init__(self, measured: Measured) -> None:
+        plan = measured.plan
+        self._measured = measured
+        self.rows = measured.rows[: min(WATCHED_ROWS, plan.pdp_rows)]
         self._plans = plan.features[: plan.own_features]
         self.names = [each.feature.name for each in self._plans]
         self._roots = np.sqrt(self.rows.weights / self.rows.weights.sum())[:, None]
@@ -70,24 +71,29 @@ class Association:
 
     @cached_property
     def _encodings(self) -> list[tuple[Floats, Floats]]:
-        return [self._encode(plan) for plan in self._plans]
+        return [
+            self._encode(plan, self._measured.cells(position)[: len(self.rows)])
+            for position, plan in enumerate(self._plans)
+        ]
 
     @cached_property
-    def _basis(self) -> tuple[Floats, NDArray[np.intp]]:
+    def _basis(self) -> tuple[Floats, Positions]:
         """Each feature's orthonormal columns side by side, and the feature of each column."""
         blocks = [block for _, block in self._encodings]
         return np.hstack(blocks), np.repeat(range(len(blocks)), [b.shape[1] for b in blocks])
 
-    def _encode(self, plan: FeaturePlan) -> tuple[Floats, Floats]:
+    def _encode(self, plan: FeaturePlan, cells: Positions) -> tuple[Floats, Floats]:
         """A feature as something to account for, and as orthonormal columns to account with."""
-        feature, cells = plan.feature, plan.feature.locate(self.rows.frame)
+        feature = plan.feature
         if isinstance(feature, NumericFeature):
             shares = plan.shares[: feature.points] / plan.shares[: feature.points].sum()
-            ranks = np.append(np.cumsum(shares) - shares / 2, 0.5)[cells]
+            ranks = np.append(np.cumsum(shares) - shares / 2, [0.5] * (len(feature.apart) + 1))[
+                cells
+            ]
             if np.count_nonzero(plan.shares) <= LEVEL_BINS:  # they may be another's levels, coded
                 bins = cells[:, None] == np.flatnonzero(plan.shares)
             else:
-                quarters = np.where(cells == feature.points, -1, ranks * NUMERIC_BINS).astype(int)
+                quarters = np.where(cells >= feature.points, -1, ranks * NUMERIC_BINS).astype(int)
                 bins = quarters[:, None] == np.arange(-1, NUMERIC_BINS)
             columns = self.centred(np.column_stack([ranks, bins]))
             own = columns[:, :1]

@@ -39,7 +39,7 @@ def measure(study: Study) -> Measurements:
         scored = _score(study, study.baseline, model.plan, "Scoring the baseline")
         baseline = _on_all_rows(study, study.baseline, *scored)
     observed = observed_targets(model.kept_rows.targets, study.subject.predictor)
-    association = Association(model.plan, study.rows)
+    association = Association(model)
     dependence = association.dependence()
     features = [
         feature_numbers(model, position, dependence.get(name), study.options)
