@@ -28,7 +28,7 @@ def reader(store, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     X.assign(bad=y).to_csv("loans.csv", index=False)
-    Path("policy.yaml").write_text(blocks(ROOT / "docs/review.md", "yaml")[0])
+    Path("policy.yaml").write_text(blocks(ROOT / "docs/policy.md", "yaml")[0])
     try:
         store.get_registered_model("credit")
     except MlflowException:

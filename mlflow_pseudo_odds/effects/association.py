@@ -17,6 +17,7 @@ from mlflow_pseudo_odds.results.curve import Dependence
 NUMERIC_BINS = 4
 LEVEL_BINS = 16
 PARTNERS = 3
+AT_ONCE = 200  # features
 DETERMINED = 0.8
 FEWEST_ROWS = 50
 
@@ -37,37 +38,42 @@ class Association:
     def explained_by_each(self, values: Floats) -> Floats:
         """(feature, column): the variance of centred `values` that a feature accounts for, less
         what so many of its columns would by chance."""
-        basis, owners = self._basis
-        explained = np.zeros((len(self.names), values.shape[1]))
-        np.add.at(explained, owners, (basis.T @ values) ** 2)
-        chance = np.bincount(owners, minlength=len(self.names)) / len(self.rows)
+        basis, starts = self._basis
+        explained = np.add.reduceat((basis.T @ values.astype(basis.dtype)) ** 2, starts[:-1])
+        explained[np.diff(starts) == 0] = 0
+        chance = np.diff(starts) / len(self.rows)
         return explained - np.outer(chance, (values**2).sum(axis=0))
 
     def dependence(self) -> dict[str, Dependence]:
         """The features that their closest few others largely determine."""
         if len(self.rows) < FEWEST_ROWS or len(self.names) < 2:
             return {}
-        (basis, owners), found = self._basis, {}
-        for position, (own, _) in enumerate(self._encodings):
-            total = (own**2).sum()
-            alone = self.explained_by_each(own).sum(axis=1)
-            alone[position] = -np.inf
-            closest = np.argsort(-alone)[: min(PARTNERS, len(alone) - 1)]
-            if total < 1e-12 or alone[closest[0]] < 0.2 * total:
-                continue
-            others = basis[:, np.isin(owners, closest)]
-            shared = others.T @ own
-            fitted = (
-                shared * (np.linalg.pinv(others.T @ others, 1e-9, hermitian=True) @ shared)
-            ).sum()
-            share = 1 - (1 - fitted / total) * (len(own) - 1) / max(
-                len(own) - 1 - others.shape[1], 1
-            )
-            if share >= DETERMINED:
-                found[self.names[position]] = Dependence(
-                    partner=self.names[closest[0]], share=min(share, 1)
-                )
+        found = {}
+        for first in range(0, len(self.names), AT_ONCE):
+            owns = [own for own, _ in self._encodings[first : first + AT_ONCE]]
+            starts = np.cumsum([0, *(own.shape[1] for own in owns[:-1])])
+            explained = np.add.reduceat(self.explained_by_each(np.hstack(owns)), starts, axis=1)
+            for position, alone in enumerate(explained.T, first):
+                if dependence := self._dependence(position, alone):
+                    found[self.names[position]] = dependence
         return found
+
+    def _dependence(self, position: int, alone: Floats) -> Dependence | None:
+        """`alone` is what each feature accounts for by itself."""
+        own = self._encodings[position][0]
+        total = (own**2).sum()
+        alone[position] = -np.inf
+        if total < 1e-12 or alone.max() < 0.2 * total:
+            return None
+        closest = np.argsort(-alone.round(5), kind="stable")[: min(PARTNERS, len(alone) - 1)]
+        others = np.hstack([self._encodings[each][1] for each in closest])
+        shared = others.T @ own
+        fitted = (shared * (np.linalg.pinv(others.T @ others, 1e-9, hermitian=True) @ shared)).sum()
+        freedom = max(len(own) - 1 - others.shape[1], 1)
+        share = 1 - (1 - fitted / total) * (len(own) - 1) / freedom
+        if share < DETERMINED:
+            return None
+        return Dependence(partner=self.names[closest[0]], share=min(share, 1))
 
     @cached_property
     def _encodings(self) -> list[tuple[Floats, Floats]]:
@@ -78,9 +84,14 @@ class Association:
 
     @cached_property
     def _basis(self) -> tuple[Floats, Positions]:
-        """Each feature's orthonormal columns side by side, and the feature of each column."""
+        """Each feature's orthonormal columns side by side, and where each feature's start.
+
+        Single precision is ample to rank partners, and twice as fast on a wide table.
+        """
         blocks = [block for _, block in self._encodings]
-        return np.hstack(blocks), np.repeat(range(len(blocks)), [b.shape[1] for b in blocks])
+        end = np.zeros((len(self.rows), 1))  # so that a last feature with no columns has a start
+        starts = np.cumsum([0, *(block.shape[1] for block in blocks)])
+        return np.hstack([*blocks, end], dtype=np.float32), starts
 
     def _encode(self, plan: FeaturePlan, cells: Positions) -> tuple[Floats, Floats]:
         """A feature as something to account for, and as orthonormal columns to account with."""

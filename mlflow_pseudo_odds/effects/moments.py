@@ -20,20 +20,13 @@ class Moments:
     """The weighted sum of squared deviations from the mean."""
 
     @classmethod
-    def of(
-        cls, values: Floats, weights: Floats, among: NDArray[np.bool_] | None = None
-    ) -> "Moments":
-        """Over the rows of `values` (class, row, cell), or those `among` (row, cell) marks."""
+    def of(cls, values: Floats, weights: Floats) -> "Moments":
+        """Over the rows of `values` (class, row, cell)."""
         # einsum, not `@`: its BLAS threads would compete with ours.
-        if among is None:
-            rows, weight, each, pattern = len(weights), weights.sum(), weights, "r,krc->kc"
-        else:
-            each, pattern = among * weights[:, None], "rc,krc->kc"
-            rows, weight = np.count_nonzero(among, axis=0), each.sum(axis=0)
-        mean = _ratio(np.einsum(pattern, each, values), weight)
+        mean = _ratio(np.einsum("r,krc->kc", weights, values), weights.sum())
         deviations = values - mean[:, None]
-        m2 = np.einsum(pattern, each, np.square(deviations, out=deviations))
-        return cls(rows, weight, mean, m2)
+        m2 = np.einsum("r,krc->kc", weights, np.square(deviations, out=deviations))
+        return cls(len(weights), weights.sum(), mean, m2)
 
     @classmethod
     def by(cls, cells: NDArray[np.intp], values: Floats, weights: Floats, size: int) -> "Moments":

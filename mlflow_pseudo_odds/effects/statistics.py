@@ -74,14 +74,13 @@ class FeatureTally:
         self._distinct = len(distinct)
         self._spans = distinct[shifts[:, 1]] - distinct[shifts[:, 0]]
         self._off_cell = np.flatnonzero(self._anchors < feature.points)
-        self._windows = {EVERYONE: windows[EVERYONE].hold(positions)}
+        self._windows = {EVERYONE: windows[EVERYONE].members(positions)}
         for group in self._chunk.members.keys() & windows.keys():
-            member = self._chunk.members[group][:, None]
-            self._windows[group] = windows[group].hold(positions) & member
+            own = np.where(self._chunk.members[group], positions, np.nan)
+            self._windows[group] = windows[group].members(own)
         if (wanted := self._wanted(2)) is not None:
-            steps = np.logical_or.reduce(list(self._windows.values()))
-            wanted[:, : feature.points - 1] |= steps
-            wanted[:, 1 : feature.points] |= steps
+            for rows, steps in self._windows.values():
+                wanted[rows, steps] = wanted[rows, steps + 1] = True
             wanted[:, -2:] = present[:, None]
         return Picks(feature.cells + shifts, wanted)
 
@@ -150,21 +149,24 @@ class FeatureTally:
 
     def _steps_and_slopes(self, linear: Floats) -> None:
         """Pseudo-odds: each row tells only of the steps and the slope around its own value."""
-        tally, steps = self._totals.every_row, np.diff(linear[..., : self._feature.points])
-        for group, windows in self._windows.items():
-            tally[self._key("steps", group)] = Moments.of(steps, self._weights, windows)
+        tally = self._totals.every_row
+        for group in self._windows:
+            tally[self._key("steps", group)] = self._steps(linear, group)
         if self._distinct > 1:
             slopes = (linear[..., -1] - linear[..., -2]) / self._spans
             tally[self._key("slopes")] = Moments.by(
                 self._ranks, slopes, self._weights, self._distinct
             )
 
+    def _steps(self, linear: Floats, group: int) -> Moments:
+        rows, steps = self._windows[group]
+        changes = linear[:, rows, steps + 1] - linear[:, rows, steps]
+        return Moments.by(steps, changes, self._weights[rows], self._feature.points - 1)
+
     def _less_clipped(self, linear: Floats) -> None:
         """The curve again with a tenth of the clip, to see whether a figure rests on it."""
         if self._plan.windows:
-            steps = np.diff(linear[..., : self._feature.points])
-            moments = Moments.of(steps, self._weights, self._windows[EVERYONE])
-            self._totals.every_row[self._key("less_clipped_steps")] = moments
+            self._totals.every_row[self._key("less_clipped_steps")] = self._steps(linear, EVERYONE)
         else:
             moments = Moments.of(self._centred(linear), self._weights)
             self._totals.pdp_rows[self._key("less_clipped_contrasts")] = moments

@@ -31,7 +31,18 @@ class Windows:
 
     def hold(self, positions: Floats) -> Mask:
         """(row, step)"""
-        return (positions[:, None] >= self.low) & (positions[:, None] <= self.high)
+        held = np.zeros((len(positions), len(self.low)), bool)
+        held[self.members(positions)] = True
+        return held
+
+    def members(self, positions: Floats) -> tuple[Positions, Positions]:
+        """Each row that measures a step, beside that step. A row may measure several."""
+        order = np.argsort(positions)
+        ranked = positions[order]
+        first = ranked.searchsorted(self.low)
+        sizes = ranked.searchsorted(self.high, "right") - first
+        places = np.arange(sizes.sum()) + np.repeat(first - (np.cumsum(sizes) - sizes), sizes)
+        return order[places], np.repeat(np.arange(len(sizes)), sizes)
 
 
 @dataclass(frozen=True)
