@@ -53,7 +53,8 @@ def reasons_picture(stories: RowStories, row: int, output: int) -> Picture:
         marks.append(
             Mark("area", boxes(places[own] - 0.3, places[own] + 0.3, neutral, figures[own]), color)
         )
-    compared = [" vs ".join(stories.comparison(row, each)) for each in drawn]
+    pairs = (stories.comparison(row, each) for each in drawn)
+    compared = ["the same" if own == other else f"{own} vs {other}" for own, other in pairs]
     columns = [
         Column("this row vs reference", compared + [""] * (len(names) - len(drawn))),
         Column(voice.scale.figure_noun, [voice.effect(size) for size in sizes], INK),
@@ -76,8 +77,8 @@ def own_line_picture(
     text, labels = stories.comparison(row, position)[0], []
     prediction = stories.reasons.predictions[output, row]
     if (x := _place(view, stories, row, position)) is not None:
-        marks.append(Mark("ring", paths(x, prediction), INK, 13, name="its own value"))
-        labels.append(Label(x, prediction, f"{text}: {voice.response(prediction)}"))
+        marks.append(Mark("ring", paths(x, prediction), INK, 10, name="its own value"))
+        labels.append(Label(x, prediction, voice.response(prediction)))
     name = capitalised(voice.scale.response_noun(voice.event))
     y = response_axis(np.append(heights(marks), prediction), voice.scale, name)
     note = f"Its {feature.name} is {text}" + (", which is not on this chart." if x is None else ".")
