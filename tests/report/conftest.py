@@ -8,9 +8,10 @@ import pytest
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_diabetes, load_wine
 from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OrdinalEncoder, StandardScaler
+from xgboost import XGBRegressor
 
 from mlflow_pseudo_odds import explain
 
@@ -113,6 +114,62 @@ def awkward():
     return explained(log_odds, X, output_scale="log_odds", ice_lines=0)
 
 
-@pytest.fixture(params=["binary", "reviewed", "multiclass", "regression", "labels_only", "awkward"])
+@pytest.fixture(scope="session")
+def known():
+    """A wave, a step at 50 with the code 999, levels and a feature that the model has backwards."""
+    random = np.random.default_rng(2)
+    X = pd.DataFrame(
+        {
+            "wave": random.uniform(0, 6, 3000),
+            "days": np.where(random.random(3000) < 0.2, 999, random.integers(0, 100, 3000)),
+            "plan": random.choice(["basic", "missing", "plus", None], 3000),
+            "wrong": random.normal(size=3000),
+            "region": random.choice(list("abcdefghijkl"), 3000),
+        }
+    )
+
+    def log_odds(rows):
+        jump = np.where(rows.days == 999, -1, 2.5 * (rows.days >= 50))
+        spread = np.where(rows.region == "k", 2.0, np.where(rows.region == "l", 0.0, 1.0))
+        level = 0.5 * (rows.plan == "plus") - 0.7 * rows.plan.isna()
+        return np.asarray(np.sin(rows.wave) * spread + jump + level - 0.6 * rows.wrong - 1)
+
+    y = pd.Series(random.logistic(size=3000) < log_odds(X) + 1.2 * X.wrong, name="left") * 1
+    options = {"by": "region", "pairs": 0, "pdp_rows": 600, "grid_points": 25, "held_out": True}
+    return explained(log_odds, X, y, output_scale="log_odds", **options)
+
+
+@pytest.fixture(scope="session")
+def claims():
+    random = np.random.default_rng(3)
+    X = pd.DataFrame({"power": random.uniform(0, 3, 500), "urban": random.integers(0, 2, 500)})
+    return X, pd.Series(random.poisson(np.exp(0.5 * X.power - X.urban)), name="claims")
+
+
+@pytest.fixture(scope="session")
+def rates(claims):
+    return explained(PoissonRegressor(alpha=0).fit(*claims), *claims, grid_points=10)
+
+
+@pytest.fixture(scope="session")
+def hazards(claims):
+    X, y = claims
+    time = (1 / (1 + y)).rename("time")
+    model = XGBRegressor(objective="survival:cox", n_estimators=5, max_depth=2).fit(X, time)
+    return explained(model, X, time, grid_points=10, pairs=0)
+
+
+@pytest.fixture(
+    params=[
+        "binary",
+        "reviewed",
+        "multiclass",
+        "regression",
+        "labels_only",
+        "awkward",
+        "known",
+        "rates",
+    ]
+)
 def any_result(request):
     return request.getfixturevalue(request.param)

@@ -98,7 +98,7 @@ def _paint(renderer: RendererAgg, mark: Mark, to_image: Affine2D) -> None:
         )
     codes = np.full(points.shape[:2], Outline.LINETO)
     codes[:, :1] = Outline.MOVETO
-    # One path is the quickest, but faint lines must be painted one by one to darken where they meet.
+    # One path is the quickest, but faint lines go one by one, to darken where they meet.
     pieces = len(points) if mark.shape == "line" and mark.opacity < 1 else 1
     fill = {"line": None, "ring": to_rgb(WHITE)}.get(mark.shape, color)
     for part, its in zip(points.reshape(pieces, -1, 2), codes.reshape(pieces, -1), strict=True):
