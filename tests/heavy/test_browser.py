@@ -1,40 +1,112 @@
-"""The report as a reviewer meets it: in the artifact pane of a real MLflow server."""
+"""The report as a reviewer meets it: in MLflow's artifact pane, as a file, and on paper."""
 
+import re
+from itertools import combinations
 from urllib.parse import urlparse
 
 import mlflow
 import pytest
 from playwright.sync_api import expect
 from sklearn.datasets import load_wine
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from support import loans, pipeline
 
 from mlflow_pseudo_odds import explain
 
 SCRIPT = "<script>alert(1)</script>"
+LONG_NAME = "months_since_the_last_delinquency"
+PHONE, PANE, DESK = 390, 514, 1400
 
 
 @pytest.fixture(scope="module")
-def explanation():
+def classes():
     X, y = load_wine(return_X_y=True, as_frame=True)
     X = X.rename(columns={"ash": SCRIPT})
-    return explain(make_pipeline(StandardScaler(), LogisticRegression()).fit(X, y), X, y)
+    model, baseline = (pipeline(LogisticRegression(C=C)).fit(X, y) for C in (1, 0.01))
+    return explain(model, X, y, baseline=baseline, pairs=[("alcohol", "hue")], grid_points=10)
 
 
-@pytest.fixture
-def report_url(server, explanation):
+@pytest.fixture(scope="module")
+def checked():
+    X, y = loans(4000)
+    X = X.rename(columns={"age": LONG_NAME})
+    model = pipeline(HistGradientBoostingClassifier(max_iter=30), impute=False)
+    return explain(model.fit(X[:2000], y[:2000]), X[2000:], y[2000:], by="job")
+
+
+@pytest.fixture(scope="module")
+def files(classes, checked, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("reports")
+    classes.save(folder / "classes")
+    checked.save(folder / "checked")
+    return {name: (folder / name / "report.html").as_uri() for name in ("classes", "checked")}
+
+
+def in_the_pane(page, server, explanation):
+    """The report's frame, in a window that leaves it about 514 px."""
     before = mlflow.get_tracking_uri()
     mlflow.set_tracking_uri(server)
     try:
-        run_id = mlflow.MlflowClient().create_run("0").info.run_id
-        explanation.log(run_id)
+        run_id = explanation.log(mlflow.MlflowClient().create_run("0").info.run_id)
     finally:
         mlflow.set_tracking_uri(before)
-    return f"{server}/#/experiments/0/runs/{run_id}/artifacts/pseudo_odds/report.html"
+    page.set_viewport_size({"width": 1280, "height": 900})
+    page.goto(f"{server}/#/experiments/0/runs/{run_id}/artifacts/pseudo_odds/report.html")
+    report = page.frame_locator("iframe[src^='blob:']")
+    expect(report.locator("h1")).to_be_visible(timeout=60_000)
+    return report
 
 
-def test_a_reviewer_sorts_searches_and_jumps_in_the_artifact_pane(page, report_url, explanation):
+def boxes(locator):
+    """The left, right, top and bottom of each line of each element's content."""
+    return locator.evaluate_all(
+        """(elements) => elements.map((element) => {
+            const range = document.createRange();
+            range.selectNodeContents(element);
+            return [...range.getClientRects()].map((b) => [b.left, b.right, b.top, b.bottom]);
+        })"""
+    )
+
+
+def overlap(a, b):
+    return a[0] < b[1] and b[0] < a[1] and a[2] < b[3] - 2 and b[2] < a[3] - 2
+
+
+def assert_the_forest_plot_is_readable(report):
+    html = report.locator("html")
+    assert html.evaluate("(html) => html.scrollWidth <= html.clientWidth")
+    plots = [each.bounding_box() for each in report.locator(".forest .plot:visible").all()]
+    assert len({(round(plot["x"]), round(plot["width"])) for plot in plots}) == 1
+    assert plots[0]["width"] >= 120
+    ticks = [lines[0] for lines in boxes(report.locator("th.plot text:visible"))]
+    assert len(ticks) >= 2
+    assert not any(overlap(*two) for two in combinations(ticks, 2))
+    assert {len(lines) for lines in boxes(report.locator(".forest td.figure:visible"))} == {1}
+    for row in report.locator(".forest tbody tr:visible").all():
+        cells = boxes(row.locator(":is(.name, .figure, .outcomes, .support, .range):visible"))
+        words = [(cell, line) for cell, lines in enumerate(cells) for line in lines]
+        assert not any(a != b and overlap(p, q) for (a, p), (b, q) in combinations(words, 2))
+
+
+def assert_it_shows(report, explanation, target_class):
+    """The switch, the table, a section, the findings, the changes and the pairs agree."""
+    summary = explanation.result.summary
+    expect(report.locator("#class option:checked")).to_have_text(str(target_class))
+    rows = [row for row in summary.features if row.target_class == target_class]
+    expect(report.locator(".forest tbody tr:visible a")).to_have_text([r.feature for r in rows])
+    story = report.locator(f"#feature-{rows[0].slug} .story:visible")
+    expect(story).to_contain_text(rows[0].story[0])
+    changes = [c.message for c in summary.baseline.changes if c.target_class == target_class]
+    expect(report.locator("#baseline td:last-child:visible")).to_have_text(changes)
+    others = [f.message for f in summary.findings if f.target_class not in (None, target_class)]
+    assert others
+    assert not any(each in report.locator(".lead").inner_text() for each in others)
+    pairs = [pair for pair in summary.pairs if pair.target_class == target_class]
+    expect(report.locator(".pair:visible")).to_have_count(len(pairs))
+
+
+def test_a_reviewer_sorts_searches_jumps_and_goes_back_in_the_pane(page, server, classes):
     problems = []
 
     def from_report(url):
@@ -52,33 +124,88 @@ def test_a_reviewer_sorts_searches_and_jumps_in_the_artifact_pane(page, report_u
     page.on("console", note_message)
     page.on("pageerror", lambda error: "blob:" in (error.stack or "") and problems.append(error))
     page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
-    page.goto(report_url)
-    report = page.frame_locator("iframe[src^='blob:']")
+    report = in_the_pane(page, server, classes)
+    for target_class in (0, 1, 2):
+        report.locator("#class").select_option(label=str(target_class))
+        assert_it_shows(report, classes, target_class)
+
     names = report.locator(".forest tbody tr:visible a")
-    top = explanation.result.summary.features[0]
-    expect(names.first).to_have_text(top.feature, timeout=60_000)
-
-    report.locator("th[data-sort=figure]").click()
-    rows = [r for r in explanation.result.summary.features if r.target_class == top.target_class]
+    report.locator("th[data-sort=figure]:visible").click()
+    rows = [row for row in classes.result.summary.features if row.target_class == 2]
     expect(names).to_have_text([r.feature for r in sorted(rows, key=lambda r: -r.odds_ratio)])
-
     report.get_by_label("Search features").fill("ALERT")
     expect(names).to_have_text([SCRIPT])
 
-    section = report.locator(".feature", has=report.get_by_role("heading", name=SCRIPT))
-    expect(section).not_to_be_in_viewport()
+    heading = report.get_by_role("heading", name=SCRIPT)
+    expect(heading).not_to_be_in_viewport()
     names.first.click()
-    expect(section.locator("h3")).to_be_in_viewport()
-
-    for index, output in enumerate(explanation.result.curves[SCRIPT].outputs):
-        report.locator("#class").select_option(str(index))
-        expect(section.locator(".story:visible")).to_contain_text(output.story[0])
+    expect(heading).to_be_in_viewport()
+    page.evaluate("history.back()")
+    expect(names.first).to_be_in_viewport()
     assert problems == []
 
 
-@pytest.mark.parametrize("width", [600, 870, 1400])
-def test_the_page_fits_its_width(page, explanation, tmp_path, width):
-    explanation.save(tmp_path)
+def test_the_forest_plot_is_readable_in_the_pane(page, server, checked):
+    report = in_the_pane(page, server, checked)
+    assert report.locator("html").evaluate("() => innerWidth") < 600
+    assert_the_forest_plot_is_readable(report)
+
+
+@pytest.mark.parametrize("name", ["classes", "checked"])
+@pytest.mark.parametrize("width", [PHONE, 430, PANE, 700, 870, DESK])
+def test_the_forest_plot_is_readable_at_any_width(page, files, name, width):
     page.set_viewport_size({"width": width, "height": 700})
-    page.goto((tmp_path / "report.html").as_uri())
-    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    page.goto(files[name])
+    assert_the_forest_plot_is_readable(page)
+
+
+@pytest.mark.parametrize("width", [PHONE, PANE])
+def test_a_long_name_breaks_only_between_its_words(page, files, width):
+    page.set_viewport_size({"width": width, "height": 700})
+    page.goto(files["checked"])
+    (words,) = boxes(page.locator(".forest a", has_text=LONG_NAME))
+    assert len([box for box in words if box[1] > box[0]]) == len(LONG_NAME.split("_"))
+
+
+@pytest.mark.parametrize("width", [PHONE, PANE, 1300])
+def test_charts_fill_their_rows_and_their_words_keep_apart(page, files, width):
+    page.set_viewport_size({"width": width, "height": 700})
+    page.goto(files["checked"])
+    for grid in page.locator(".charts").all():
+        filled = {}
+        for box in (each.bounding_box() for each in grid.locator("> *").all()):
+            row = min(filled, key=lambda y: abs(y - box["y"]), default=-99)
+            row = row if abs(row - box["y"]) < 30 else box["y"]
+            filled[row] = filled.get(row, 0) + box["width"]
+        assert min(filled.values()) > 0.9 * grid.bounding_box()["width"]
+    for chart in page.locator(".chart").all():
+        words = [lines[0] for lines in boxes(chart.locator("text:not([transform])"))]
+        assert not any(overlap(*two) for two in combinations(words, 2))
+
+
+def test_back_and_forward_keep_the_switch_with_its_figures(page, files, classes):
+    page.set_viewport_size({"width": PHONE, "height": 700})
+    page.goto(files["classes"])
+    chosen = int(page.locator("#class option").last.inner_text())
+    page.locator("#class").select_option(label=str(chosen))
+    link = page.locator(".forest tbody tr:visible a").last
+    section = page.locator(f"{link.get_attribute('href')} h3")
+    link.click()
+    expect(section).to_be_in_viewport()
+    for move, in_view in ((page.go_back, link), (page.go_forward, section), (page.reload, section)):
+        move()
+        expect(in_view).to_be_in_viewport()
+        assert_it_shows(page, classes, chosen)
+    page.goto("about:blank")
+    page.go_back()
+    assert_it_shows(page, classes, chosen)
+
+
+def test_paper_has_every_class_under_its_heading_whatever_was_searched(page, files, classes):
+    page.goto(files["classes"])
+    page.get_by_label("Search features").fill("hue")
+    page.emulate_media(media="print")
+    expect(page.locator(".forest tbody tr:visible")).to_have_count(len(classes.summary))
+    for part in ("#features", "#baseline", "#feature-hue"):
+        headings = page.locator(f"{part} h4:visible")
+        expect(headings).to_have_text([re.compile(r"Class \d")] * 3)

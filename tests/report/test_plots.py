@@ -136,8 +136,11 @@ def test_the_slopes_of_a_duration_are_per_day():
 def test_a_rate_is_drawn_as_ratios(rates):
     axes = plot(rates, "power", "odds").axes[0]
     assert (axes.get_yscale(), axes.get_ylabel()) == ("log", "Rate ratio")
-    derivative = drawn(plot(rates, "power", "derivative"), "average").get_ydata()
-    assert derivative == pytest.approx(rates.curves["power"].outputs[0].odds_ratio_per_unit)
+    figure = plot(rates, "power", "derivative")
+    assert figure.axes[0].get_ylabel() == "Rate ratio per 0.1 units"
+    assert drawn(figure, "average").get_ydata() ** 10 == pytest.approx(
+        rates.curves["power"].outputs[0].odds_ratio_per_unit
+    )
 
 
 def test_a_skewed_feature_is_not_squeezed_into_the_left_edge(awkward):

@@ -25,7 +25,7 @@ def width_of(text: str) -> float:
 def _advance(character: str) -> float:
     if cells(character) != 1:
         return cells(character) * SIZE / 2
-    return font(MAIN_FAMILY, 100 * SIZE).getlength(character) / 100
+    return font(MAIN_FAMILY, 100 * SIZE).getlength(one_line(character)) / 100
 
 
 @cache
