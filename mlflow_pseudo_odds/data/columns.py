@@ -68,6 +68,11 @@ class Numbers(Column):
         return self.distinct[self.ordinary]
 
     @cached_property
+    def holders(self) -> Positions:
+        """A row that holds each of `values`."""
+        return self.example[self.ordinary]
+
+    @cached_property
     def is_whole(self) -> bool:
         return bool((self.values == self.values.round()).all())
 

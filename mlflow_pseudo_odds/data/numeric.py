@@ -131,7 +131,7 @@ def numeric_feature(column: Numbers, rows: Rows, request: Request) -> NumericFea
     parts = [
         _values_at(column, np.concatenate([axis, column.special])),
         *([] if missing is None else [missing.array]),
-        column.series.array.take(column.example[column.ordinary][shifts]),
+        column.series.array.take(column.holders[shifts]),
     ]
     upper_median = len(values) - 1 - grids.quantiles(weights[::-1], 0.5)
     return NumericFeature(

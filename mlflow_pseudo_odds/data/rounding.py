@@ -1,6 +1,7 @@
 """Which positions may be stored: those that many rows share, and round ones that name no row."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -16,7 +17,7 @@ class Rounder:
     min_rows: int
     whole: bool
 
-    @property
+    @cached_property
     def core(self) -> Floats:
         """From the `min_rows`-th row to that from the end, as far as that leaves so many rows."""
         spare = max(min(self.min_rows - 1, (len(self.ranked) - self.min_rows) // 2), 0)

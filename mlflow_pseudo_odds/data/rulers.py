@@ -17,6 +17,8 @@ _MICROSECONDS = 86_400e6  # in a day
 # A day, an hour, ten minutes, a minute, then ten seconds down to a microsecond.
 _TICKS = np.array([_MICROSECONDS, 3_600e6, 600e6, 60e6, *10.0 ** np.arange(7, -1, -1)])
 _DIGITS = np.arange(15)
+_NARROW = (np.float16, np.float32)
+_POWERS = 10.0 ** np.arange(308)
 _SIDES = np.arange(2)  # below and above
 
 
@@ -58,7 +60,7 @@ class Ruler:
         """As JSON holds them."""
         if self.dtype.kind in "iu":
             return [int(position) for position in positions]
-        if self._numpy in (np.float16, np.float32):  # 0.1, and not 0.10000000149
+        if self._numpy in _NARROW:  # 0.1, and not 0.10000000149
             return [float(str(position)) for position in positions.astype(self._numpy)]
         return list(positions.tolist())
 
@@ -67,7 +69,7 @@ class Ruler:
         rungs = self._rungs(near)
         inside = (rungs >= low[:, None, None]) & (rungs <= high[:, None, None])
         each = np.arange(len(near))
-        rung = inside.any(axis=2).argmax(axis=1)
+        rung = inside.reshape(len(near), -1).argmax(axis=1) // 2
         pair = np.where(inside[each, rung], rungs[each, rung], np.inf)
         nearest = pair[each, abs(pair - near[:, None]).argmin(axis=1)]
         return np.where(np.isfinite(nearest), nearest, np.nan)
@@ -75,8 +77,10 @@ class Ruler:
     def _rungs(self, near: Floats) -> Floats:
         """(position, roundness, 2): the neighbours below and above, the roundest first."""
         rungs = _by_digits(near)
+        if self._numpy not in _NARROW:
+            return rungs
         with np.errstate(over="ignore"):
-            return rungs.astype(self._numpy).astype(float) if self.dtype.kind == "f" else rungs
+            return rungs.astype(self._numpy).astype(float)
 
     @property
     def _numpy(self) -> Any:
@@ -158,9 +162,12 @@ def _by_ticks(days: Floats) -> Floats:
 
 def _by_digits(near: Floats) -> Floats:
     """Zero, then the neighbours of one significant digit, of two, and so on."""
-    size = np.floor(np.log10(np.maximum(abs(near), 1e-290)))
-    exponents = (size[:, None] - _DIGITS)[..., None]
+    size = np.floor(np.log10(np.maximum(abs(near), 1e-290))).astype(np.intp)
+    exponents = size[:, None] - _DIGITS
     # Dividing by 10 gives the float that "0.3" means; multiplying by 0.1 does not.
-    up, down = 10.0 ** exponents.clip(min=0), 10.0 ** (-exponents).clip(min=0)
-    rungs = (np.floor(near[:, None, None] * down / up) + _SIDES) * up / down
-    return np.hstack([np.zeros((len(near), 1, 2)), rungs])
+    up, down = _POWERS.take(exponents, mode="clip"), _POWERS.take(-exponents, mode="clip")
+    below = np.floor(near[:, None] * down / up)
+    rungs = np.zeros((len(near), len(_DIGITS) + 1, 2))
+    for side in _SIDES:
+        rungs[:, 1:, side] = (below + side) * up / down
+    return rungs

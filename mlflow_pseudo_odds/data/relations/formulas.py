@@ -129,7 +129,7 @@ def _screen(
 
 def _spread_rows(column: Numbers) -> Positions:
     """Rows from the least value to the greatest, and the first rows, which repeat values."""
-    spread = column.example[column.ordinary][grids.thinned(len(column.values), SCREENED_ROWS // 2)]
+    spread = column.holders[grids.thinned(len(column.values), SCREENED_ROWS // 2)]
     first = np.flatnonzero(~np.isnan(column.at(slice(SCREENED_ROWS))))
     return np.resize(np.append(spread, first), SCREENED_ROWS)
 
@@ -159,7 +159,7 @@ def _verify(leader: Numbers, follower: Numbers) -> Derived | None:
     at_gap = follower.codes[leader.codes.argmin()]
     if (np.append(follower.codes[leader.example], at_gap)[leader.codes] != follower.codes).any():
         return None
-    y = follower.at(leader.example[leader.ordinary])
+    y = follower.at(leader.holders)
     if np.isnan(y).any():
         return None
     precision = Precision.of(np.unique(y))

@@ -92,7 +92,7 @@ class Matcher:
             if len(number.values) < 3 or number.name in followers:
                 continue
             rows = np.flatnonzero(np.append(number.ordinary, False)[number.codes])
-            few = np.append(rows[:SCREENED_ROWS], number.example[number.ordinary][[0, -1]])
+            few = np.append(rows[:SCREENED_ROWS], number.holders[[0, -1]])
             few = few[number.codes[few].argsort()]
             for position in _in_runs(codes[few], sizes):
                 column = banded[position]

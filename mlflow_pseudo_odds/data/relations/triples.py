@@ -48,15 +48,15 @@ def find_triples(columns: list[Numbers]) -> Iterator[Link]:
 
 def _telling_rows(column: Numbers) -> Positions:
     """Rows of various values, none of them 0, which too many formulas give."""
-    rows = column.example[column.ordinary][column.values != 0]
+    rows = column.holders[column.values != 0]
     spread = rows[grids.thinned(len(rows), SCREENED_ROWS // 2)]
-    first = np.flatnonzero(abs(column.at(slice(CORRELATED_ROWS))) > 0)[:SCREENED_ROWS]
+    first = np.flatnonzero(abs(column.at(slice(CORRELATED_ROWS))) > 0)
     return np.resize(np.append(first[: SCREENED_ROWS - len(spread)], spread), SCREENED_ROWS)
 
 
 def _partners(columns: list[Numbers]) -> Iterator[Positions]:
     if len(columns) <= PARTNERS + 1:
-        yield from (np.delete(np.arange(len(columns)), own) for own in range(len(columns)))
+        yield from map(np.flatnonzero, ~np.eye(len(columns), dtype=bool))
         return
     ranks = np.array([column.codes[:CORRELATED_ROWS] for column in columns], np.float32)
     ranks -= ranks.mean(axis=1, keepdims=True)
@@ -68,13 +68,18 @@ def _partners(columns: list[Numbers]) -> Iterator[Positions]:
 
 def _screen(wanted: Floats, tolerance: Floats, inputs: Floats) -> Iterator[tuple[str, int, int]]:
     """`inputs` is (row, column). A row with a gap in an input cannot speak against a formula."""
-    a, b = inputs[:, :, None], inputs[:, None, :]
-    with np.errstate(all="ignore"):
-        given = np.array([operation(a, b) for operation in _OPERATIONS.values()])
-        errors = abs(given - wanted[:, None, None])
-    fitting = np.count_nonzero(errors <= tolerance[:, None, None], axis=1)
-    likely = (fitting == np.count_nonzero(errors < np.inf, axis=1)) & (3 * fitting > len(wanted))
-    for form, first, second in zip(*np.nonzero(likely), strict=True):
+    for rows in (2, SCREENED_ROWS):  # two rows are enough to clear most columns
+        a, b = inputs[:rows, :, None], inputs[:rows, None, :]
+        with np.errstate(all="ignore"):
+            given = np.array([operation(a, b) for operation in _OPERATIONS.values()])
+            errors = abs(given - wanted[:rows, None, None])
+        fits = errors <= tolerance[:rows, None, None]
+        likely = (fits == (errors < np.inf)).all(axis=1)
+        if not likely.any():
+            return
+    for form, first, second in zip(
+        *np.nonzero(likely & (3 * fits.sum(axis=1) > rows)), strict=True
+    ):
         if first != second:
             yield list(_OPERATIONS)[form], first, second
 
