@@ -1,6 +1,6 @@
 """Drawing the rows that a job is planned on from a Spark DataFrame."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
@@ -43,7 +43,7 @@ def sample(data: DataFrame, expected: Expected, draw: Draw, pdp_rows: int | None
 
 
 def _witnesses(data: DataFrame) -> pa.Table:
-    def reduce(batches: Iterable[pa.RecordBatch]) -> Iterable[pa.RecordBatch]:
+    def reduce(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         if kept := witnesses.witnesses(pa.Table.from_batches([batch]) for batch in batches):
             yield from kept.to_batches()
 

@@ -1,8 +1,7 @@
 """Whatever is passed as data becomes a table: a frame, an array, a file or a Spark DataFrame."""
 
 import os
-import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from mlflow_pseudo_odds.data.expected import ColumnType, Expected
+from mlflow_pseudo_odds.data.relations.declared import formula_columns
 from mlflow_pseudo_odds.data.rows import side_columns
 from mlflow_pseudo_odds.data.shuffle import Draw
 from mlflow_pseudo_odds.data.table import Table, as_table
@@ -19,7 +19,6 @@ from mlflow_pseudo_odds.models.inputs import Inputs
 from mlflow_pseudo_odds.models.pipelines import library
 from mlflow_pseudo_odds.options import Options
 
-_NAME = re.compile(r"`[^`]+`|[^\W\d]\w*")  # in a formula
 _BESIDE = ("sample_weights", "exposure", "offset")
 _TYPES: dict[str, ColumnType] = {
     "bool": "boolean",
@@ -37,6 +36,8 @@ class DataFile:
     path: Path
     spelling: dict[str, Any] = field(default_factory=dict)
     """The command line's flags for an ambiguous file."""
+    index: str | None = None
+    """The column that labels the rows. It stays a column only if the model names it."""
 
 
 def table_of(data: Any, y: Any, adapters: list[Adapter], options: Options) -> Table:
@@ -53,23 +54,31 @@ def table_of(data: Any, y: Any, adapters: list[Adapter], options: Options) -> Ta
     if isinstance(data, DataFile):
         from mlflow_pseudo_odds.data.files import Spelling, read_table
 
-        expected = _expected(adapters, y, options)
+        index = data.index
+        expected = _expected(adapters, y, options, index)
         draw = Draw() if arrays else draw  # an array has a value for each row of the file
         data = read_table(data.path, expected, Spelling(**data.spelling), draw)
+        if index is not None:
+            taken = any(index in (adapter.inputs.names or []) for adapter in adapters)
+            data = replace(data, frame=data.frame.set_index(index, drop=not taken))
     elif library(data) == "pyspark":
         from mlflow_pseudo_odds.data.spark import sample
 
         if arrays:
             raise PseudoOddsError(f"With a Spark DataFrame, {arrays[0]} must be a column's name.")
-        data = sample(data, _expected(adapters, y, options), draw, options.pdp_rows)
+        data = sample(data, _expected(adapters, y, options, None), draw, options.pdp_rows)
     return adapters[0].inputs.conform(as_table(data))
 
 
 def _expected(
-    adapters: list[Adapter], y: Any, options: Options, header: list[str] | None = None
+    adapters: list[Adapter],
+    y: Any,
+    options: Options,
+    index: str | None,
+    header: list[str] | None = None,
 ) -> Expected:
     """The models say which columns a file must have, and of what types."""
-    spare = side_columns(y, options)
+    spare = side_columns(y, options) + ([index] if index is not None else [])
     columns: dict[str, ColumnType | None] = {}
     levels: dict[str, list[object]] = {}
     needed = [*spare, *filter(None, [options.by])]
@@ -84,18 +93,15 @@ def _expected(
         needed += [name for name in names if name not in inputs.optional]
     if isinstance(y, str) and adapters[0].classes:
         levels[y] = adapters[0].classes
-    formulas = list((options.derived or {}).values())
-    names_all = all(_names(adapter.inputs) for adapter in adapters)
-    keep_others = not names_all or any(map(callable, formulas))
-    columns |= {name: None for name in needed if name not in columns}
-    if not keep_others:
-        words = (_NAME.findall(formula) for formula in formulas)
-        columns = dict.fromkeys(word.strip("`") for found in words for word in found) | columns
-        columns = dict.fromkeys(getattr(options.policy, "forbidden", []), "text") | columns
-    optional = frozenset(columns.keys() - needed)
-    return Expected(
-        columns, optional, levels, keep_others, partial(_expected, adapters, y, options)
-    )
+    has_function = any(map(callable, (options.derived or {}).values()))  # it may read any column
+    keep_others = has_function or not all(_names(adapter.inputs) for adapter in adapters)
+    needed += formula_columns(options)
+    for name in needed:
+        columns.setdefault(name, "text" if name == index else None)
+    for name in options.policy.forbidden if options.policy and not keep_others else []:
+        columns.setdefault(name, "text")  # only to show that it is not misspelt
+    refined = partial(_expected, adapters, y, options, index)
+    return Expected(columns, frozenset(columns.keys() - needed), levels, keep_others, refined)
 
 
 def _type(inputs: Inputs, key: str) -> ColumnType | None:

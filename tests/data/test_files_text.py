@@ -136,6 +136,12 @@ def test_a_target_may_be_spelt_otherwise_than_the_models_classes(read):
     assert read("y\nYes\nNo\n", expected)["y"].tolist() == ["Yes", "No"]
 
 
+def test_a_few_values_with_commas_are_text_until_the_decimal_mark_is_given(read):
+    text = 'codes,n\n"101,102",1\n103,2\n'
+    assert read(text, {"codes": None})["codes"].tolist() == ["101,102", "103"]
+    assert read(text, {"codes": None}, decimal=".")["codes"].tolist() == [101102, 103]
+
+
 def test_a_few_numbers_and_a_word_are_levels(read):
     assert read("n\n1\n2\n3+\n", {"n": None})["n"].tolist() == ["1", "2", "3+"]
 

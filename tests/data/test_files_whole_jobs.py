@@ -12,11 +12,12 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, PoissonRegressor
 from sklearn.pipeline import make_pipeline
 from support import assert_same_curves, explain_log_odds, loans
 
 from mlflow_pseudo_odds import PseudoOddsError, explain
+from mlflow_pseudo_odds.prepare.sources import DataFile
 
 X, y = loans(200, missing=False)
 LOANS = X.assign(id=[f"L{n:04}" for n in range(200)], bad=y)[["id", *X.columns, "bad"]]
@@ -191,3 +192,33 @@ def test_a_percentage_where_an_unsigned_pipeline_needs_a_number_is_named_by_line
     table = LOANS[["income", "debt", "bad"]].assign(debt=X.debt.map("{:.1%}".format))
     with pytest.raises(PseudoOddsError, match=r"Line 2, column 'debt': '[\d.]+%' is not a number"):
         run(tmp_path / "a.csv", table.to_csv(index=False).encode(), model)
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet"])
+def test_a_file_supplies_the_columns_that_options_name(tmp_path, form):
+    table = LOANS.assign(owed=X.debt * X.income, years=np.arange(200) % 3)
+    getattr(table, f"to_{form}")(tmp_path / "a", index=False)
+    model = PoissonRegressor().fit(X[["income", "age", "debt"]], y)
+    options = {
+        "exposure": "years",
+        "derived": {"debt": "owed / income"},
+        "policy": {"forbidden": ["job"]},
+        "max_rows": 100,
+        "pairs": 0,
+    }
+    results = [explain(model, data, "bad", **options) for data in (tmp_path / "a", table)]
+    assert results[0].metrics == pytest.approx(results[1].metrics)
+    assert_same_curves(*results)
+
+
+def test_a_column_that_labels_the_rows_keeps_its_spelling_and_is_no_input(tmp_path):
+    X[["age"]].assign(id=[f"{n:03}" for n in range(200)]).to_csv(tmp_path / "a.csv", index=False)
+    seen = set()
+
+    def model(rows):
+        assert list(rows) == ["age"]
+        seen.update(rows.index)
+        return rows.age / 50
+
+    explain_log_odds(model, DataFile(tmp_path / "a.csv", index="id"))
+    assert "007" in seen

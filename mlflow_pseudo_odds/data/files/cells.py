@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -38,6 +37,7 @@ _DAYS = [
 ]
 _TIMES = ["", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p"]
 _ZONE = r":\d\d(?:\.\d+)? ?(Z|[-+]\d\d(?::?\d\d)?)$"
+_swap = pc.replace_substring
 
 
 @dataclass(frozen=True)
@@ -106,17 +106,20 @@ def _read(column: Column, expected: Expected, spelling: Spelling, mark: str | No
     if kind == "text":
         return _text(column, levels, spelling)
     present = replace(column, cells=_present(column.cells, spelling))
-    first = pd.Series(present.cells.drop_null()[:1].to_pylist(), dtype=object)
+    first = "".join(present.cells.drop_null()[:1].to_pylist())
     # Like pandas, this leaves a date that is spelt as text alone until it is given a format.
-    in_format = spelling.date_format and _parse(first, [spelling.date_format], True).notna().any()
+    in_format = spelling.date_format and _parse(pd.Series([first]), [spelling.date_format]).count()
     if kind == "datetime" or (kind is None and (column.holds_dates or in_format)):
         return _dates(present, spelling.date_format)
-    if kind == "boolean" or (len(first) and _all(present.cells, "true|false")):
+    if kind == "boolean" or (first.isalpha() and _all(present.cells, "true|false")):
         return _booleans(present)
     marks = spelling.decimal or mark or ".,"
     readings = [each for mark in marks if (each := _numbers(present.cells, mark)) is not None]
     if kind == "code" and not (readings and _all(present.cells, _AS_PRINTED)):
         return _text(column, levels, spelling)
+    is_open = kind is None and not levels and not spelling.decimal and column.decimal
+    if is_open and readings and _are_few_with_commas(present.cells):
+        return _text(column, levels, spelling)  # "101,102" may be a list, and is text to pandas
     if not readings:
         _refuse_strays(present, marks, is_certain=kind is not None, has_levels=bool(levels))
         return _text(column, levels, spelling)
@@ -144,25 +147,27 @@ def _shown_mark(column: Column, expected: Expected, spelling: Spelling) -> set[s
     return marks if len(marks) == 1 and (kind or len(distinct) > _MOST_CODES) else set()
 
 
+def _are_few_with_commas(cells: pa.ChunkedArray) -> bool:
+    if len(pc.unique(cells[:1000])) > _MOST_CODES or len(few := pc.unique(cells)) > _MOST_CODES:
+        return False
+    return any("," in cell for cell in few.drop_null().to_pylist())
+
+
 def _numbers(cells: Any, mark: str) -> Any:
     """As pandas reads them: integers if all are spelt as integers, or else floats. Or None."""
-    if _all(cells[:100], _NUMBER[mark]):
-        with suppress(pa.ArrowInvalid):  # most have no thousands, and need no pattern
-            return _cast(cells if mark == "." else _replaced(cells, {".": "!", ",": "."}))
+    with suppress(pa.ArrowInvalid):  # most have no thousands, and need no pattern
+        return _cast(cells if mark == "." else _swap(_swap(cells, ".", "!"), ",", "."))
     if not _all(cells, _NUMBER[mark]):
         return None
     cells = pc.replace_substring_regex(cells, rf"^\+|{_GROUPING[mark]}", "")
-    return _cast(_replaced(cells, {"\u2212": "-", mark: "."}))
-
-
-def _replaced(cells: Any, changes: dict[str, str]) -> Any:
-    return reduce(lambda text, old: pc.replace_substring(text, old, changes[old]), changes, cells)
+    return _cast(_swap(_swap(cells, "\u2212", "-"), mark, "."))
 
 
 def _cast(cells: Any) -> Any:
-    floats = cells.cast(pa.float64())  # first, because the integer cast accepts 0x1F
+    cells[:100].cast(pa.float64())  # a cast that fails is slow, and still goes to the end
+    floats = cells.cast(pa.float64())  # before integers, whose cast accepts 0x1F
     with suppress(pa.ArrowInvalid):
-        cells[:100].cast(pa.int64())  # a cast that fails is slow, and still goes to the end
+        cells[:100].cast(pa.int64())
         return cells.cast(pa.int64())
     return floats
 
@@ -230,7 +235,7 @@ def _dates(column: Column, date_format: str | None) -> pd.Series:
     readings = [_parse(cells, [date_format, *stored] if date_format else ["ISO8601"], utc)]
     if not date_format and readings[0].isna().any():
         spellings = [[day + time for time in _TIMES] for day in _DAYS]
-        seen = [each for each in spellings if _parse(cells[:100], each, False).notna().any()]
+        seen = [each for each in spellings if _parse(cells[:100], each).notna().any()]
         readings += [_parse(cells, formats, utc) for formats in seen]
     best = max(readings, key=lambda dates: dates.count())
     give = "Give its format, such as --date-format '%d/%m/%Y' or '%m/%d/%y %H:%M'"
@@ -241,7 +246,7 @@ def _dates(column: Column, date_format: str | None) -> pd.Series:
     return pd.Series(best.array.take(rows, allow_fill=True))
 
 
-def _parse(cells: pd.Series, formats: list[str], utc: bool) -> pd.Series:
+def _parse(cells: pd.Series, formats: list[str], utc: bool = False) -> pd.Series:
     """Each cell by the first format that reads it, or else NaT."""
     cells = cells.mask(cells.isin(["now", "today"]), "")  # pandas would read the clock
     try:
@@ -256,7 +261,8 @@ def _parse(cells: pd.Series, formats: list[str], utc: bool) -> pd.Series:
 
 def _all(cells: Any, pattern: str) -> bool:
     """Whether every cell that is not missing matches. Most that fail do so at once."""
-    return all(pc.all(_matches(c, pattern), min_count=0).as_py() for c in (cells[:100], cells))
+    parts = filter(len, (cells[:100], cells[100:]))
+    return all(pc.all(_matches(part, pattern), min_count=0).as_py() for part in parts)
 
 
 def _matches(cells: Any, pattern: str) -> Any:

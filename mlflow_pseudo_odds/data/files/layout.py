@@ -4,6 +4,7 @@ import difflib
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from statistics import multimode
 
 import numpy as np
@@ -52,7 +53,7 @@ def find_header(readings: Sequence[Sequence[Row]], expected: Expected) -> tuple[
     }
     if not rows:
         raise PseudoOddsError("It is empty, or has no lines. Check the export that made it.")
-    found = {at: len(wanted.intersection(map(_folded, names(row)))) for at, row in rows.items()}
+    found = {at: len(wanted and wanted & {*map(_folded, names(rows[at]))}) for at in rows}
     most = max(found.values())
     best = {at: _filled(rows[at]) for at in rows if found[at] == most}
     # A title can repeat a name, as in "Target,churn", but it is narrow beside the header.
@@ -91,12 +92,8 @@ def choose_columns(header: Row, expected: Expected) -> dict[str, int]:
     if absent := [name for name in expected.required if name not in chosen]:
         others = [cell for cell in header if cell not in expected.columns]
         near = difflib.get_close_matches(absent[0], others, n=1)
-        hint = (
-            f"Is {near[0]!r} meant for {absent[0]!r}?" if near else f"It has {listing(header, 25)}."
-        )
-        raise PseudoOddsError(
-            f"It has no column {listing(absent)}. {hint} Add or rename the column."
-        )
+        hint = f"Is {near[0]!r} meant for {absent[0]!r}?" if near else f"It has {listing(header)}."
+        raise PseudoOddsError(f"It has no column {listing(absent)}. {hint} Add or rename it.")
     return chosen
 
 
@@ -126,8 +123,8 @@ def _is_footer(table: pa.Table, row: int, body: pa.Table) -> bool:
         return True
     filled = [at for at, cell in enumerate(cells) if cell]
     at = min(filled, default=0)
-    sparsest = min(map(_filled, zip(*above, strict=True)))
-    if len(filled) == 1 and (sparsest > 2 or not any(above[at])):
+    widths = map(_filled, zip(*above, strict=True))
+    if len(filled) == 1 and (min(widths) > 2 or not any(above[at])):
         return True
     is_new = pc.index(body[at], table[at][row]).as_py() < 0
     if not (is_new and "a" in _shape(cells[at])):
@@ -138,23 +135,30 @@ def _is_footer(table: pa.Table, row: int, body: pa.Table) -> bool:
     among_levels = 2 * len(set(above[at])) <= len(above[at])
     among_ids = not among_levels and len(above[at]) >= 20 and shapes[at] <= {"9", "a9", "a-9"}
     label_is_odd = odd[at] or among_levels
-    rest_is_odd = sum(odd) > odd[at] or (odd[at] and among_ids)
-    half_empty = 2 * len(filled) <= sum(seen != {""} for seen in shapes)
     if "9" in _shape(cells[at]) and not label_is_odd:  # an ID like those above
         return False
+    rest_is_odd = sum(odd) > odd[at] or (odd[at] and among_ids)
+    half_empty = 2 * len(filled) <= sum(seen != {""} for seen in shapes)
     return label_is_odd + rest_is_odd + half_empty >= 2
 
 
 def _is_total(cell: str, near: list[str], column: pa.ChunkedArray) -> bool:
     """Whether the cell is the sum of the column's numbers, and larger than any of them."""
-    for mark in ".," if re.search(r"\d", cell) else "":
-        *others, total = as_numbers(pa.array([*near, cell]), mark)
-        if abs(total) > np.nanmax(np.abs([0, *others])):  # seldom, so the column is seldom read
+    for mark in ".,":
+        total = _number(cell, mark)
+        # This seldom holds, so the whole column is seldom read.
+        if abs(total) > 0 and not any(abs(_number(other, mark)) >= abs(total) for other in near):
             values = np.nan_to_num(as_numbers(column, mark))
             rounding = 0.5 * 10.0 ** -len(cell.partition(mark)[2]) + 1e-9 * abs(total)
             if np.count_nonzero(values) > 2 and abs(values.sum() - total) <= rounding < np.inf:
                 return bool(abs(total) > abs(values).max())
     return False
+
+
+def _number(cell: str, mark: str) -> float:
+    with suppress(ValueError):
+        return float(re.sub(rf"[^-\w{mark}]", "", cell).replace(mark, "."))
+    return np.nan
 
 
 def _contents(cells: pa.ChunkedArray) -> list[str]:
