@@ -1,182 +1,179 @@
 """Do the outcomes bear the curves out? Small fits of the targets ask, and no model is refitted."""
 
 from dataclasses import replace
+from functools import lru_cache, partial
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
-from mlflow_pseudo_odds.arrays import Floats, Mask
+from mlflow_pseudo_odds.arrays import Floats
 from mlflow_pseudo_odds.data.feature import FEW_ROWS
-from mlflow_pseudo_odds.data.numeric import NumericFeature
 from mlflow_pseudo_odds.effects.accumulate import observed_targets
 from mlflow_pseudo_odds.effects.measured import Measured
-from mlflow_pseudo_odds.effects.outcomes.checker import Checker
-from mlflow_pseudo_odds.effects.outcomes.glm import Sample
+from mlflow_pseudo_odds.effects.outcomes.fits import Fits
 from mlflow_pseudo_odds.effects.outcomes.guard import judge_fit
-from mlflow_pseudo_odds.effects.outcomes.lines import counts_of
-from mlflow_pseudo_odds.effects.outcomes.numbers import FeatureOutcomes, Interval, Outcomes, Reason
+from mlflow_pseudo_odds.effects.outcomes.lines import Count, counts_of
+from mlflow_pseudo_odds.effects.outcomes.numbers import (
+    BACKED,
+    FeatureOutcomes,
+    Interval,
+    Outcomes,
+    Reason,
+)
+from mlflow_pseudo_odds.effects.outcomes.sample import Sample, events_of
 from mlflow_pseudo_odds.effects.outcomes.terms import Column, Terms, terms_of
 from mlflow_pseudo_odds.effects.pairs import Interaction
 from mlflow_pseudo_odds.effects.profiles import FeatureNumbers
 from mlflow_pseudo_odds.prepare.study import Study
 
-__all__ = ["FeatureOutcomes", "Interval", "Outcomes", "check_outcomes"]
+__all__ = ["Count", "FeatureOutcomes", "Interval", "Outcomes", "check_outcomes"]
 
 FEWEST_ROWS = 30
 FEWEST_EVENTS = 10
-MOST_CURVES = 30  # as terms beside a feature's own; the others join what the curves leave over
-EVENTS_PER_CURVE = 3
+MOST_CURVES = 30  # as terms beside a feature's own, so that time grows only with the features
 
 
 def check_outcomes(
     study: Study, measured: Measured, features: list[FeatureNumbers], pairs: list[Interaction]
 ) -> Outcomes:
+    rows, scale = measured.kept_rows, measured.scale
+    targets = observed_targets(rows.targets, study.subject.predictor)
+    if targets is None:
+        targets = np.full((len(measured.classes), len(rows)), np.nan)
+    known = ~np.isnan(targets[0])
+    events = None
+    if known.any() and (scale.has_classes or scale.family == "rate"):
+        events = np.nan_to_num(targets) * (1 if rows.exposure is None else rows.exposure)
+    outcomes = Outcomes(
+        reason=_obstacle(study, measured, targets[:, known]),
+        rows=int(known.sum()),
+        events=float(events.sum()) if events is not None and len(events) == 1 else None,
+        counts=[
+            counts_of(Column.of(measured, position), each.profiles, events, study.options.min_rows)
+            for position, each in enumerate(features)
+        ],
+        pairs=[None] * len(pairs),
+    )
+    if outcomes.reason:
+        return outcomes
+    check = _Check(study, measured, features, targets)
+    if reason := check.suspicion():
+        return replace(outcomes, reason=reason)
+    return check.completed(outcomes, pairs)
+
+
+def _obstacle(study: Study, measured: Measured, targets: Floats) -> Reason | None:
+    """What rules the check out before any fit. `targets` is (class, row)."""
     if not measured.scale.has_figures:
-        return Outcomes("no_figures", 0, None, [[[] for _ in measured.classes]] * len(features), [])
-    return _Check(study, measured, features).outcomes(pairs)
+        return "no_figures"
+    if study.has_stray_targets:
+        return "stray_targets"
+    if study.has_targets and study.rows.targets is None:
+        return "other_scale"
+    if not study.has_targets:
+        return "no_targets"
+    if study.options.held_out is False:
+        return "not_held_out"
+    if targets.shape[1] < max(FEWEST_ROWS, study.options.min_rows):
+        return "few_rows"
+    if measured.scale.multiplies and targets.min() < 0:
+        return "negative_targets"
+    return "few_events" if max(map(events_of, targets)) < FEWEST_EVENTS else None
 
 
 class _Check:
-    def __init__(self, study: Study, measured: Measured, features: list[FeatureNumbers]) -> None:
-        self._study = study
+    """On the rows that have a target, for the classes that have events enough."""
+
+    def __init__(
+        self, study: Study, measured: Measured, features: list[FeatureNumbers], targets: Floats
+    ) -> None:
+        self._options = study.options
         self._measured = measured
         self._features = features
-        self._rows = measured.kept_rows
-        self._targets = observed_targets(self._rows.targets, study.subject.predictor)
-        self._known: Mask = np.zeros(len(self._rows), bool)
-        if self._targets is not None:
-            self._known = ~np.isnan(self._targets[0])
-        self._fewest = max(FEW_ROWS, study.options.min_rows)
-
-    def outcomes(self, pairs: list[Interaction]) -> Outcomes:
-        scale, events = self._measured.scale, None
-        if self._known.any() and (scale.has_classes or scale.family == "rate"):
-            exposure = getattr(self._rows, "exposure", None)
-            events = np.nan_to_num(self._targets) * (1 if exposure is None else exposure)
-        checkers = self._checkers()
-        found, counts = {}, []
-        for position, numbers in enumerate(self._features):
-            column = self._column(position)
-            counts.append(
-                [
-                    counts_of(
-                        column,
-                        column.cuts(profile),
-                        None if events is None else events[output],
-                        self._study.options.min_rows,
-                    )
-                    for output, profile in enumerate(numbers.profiles)
-                ]
-            )
-            if isinstance(checkers, dict):
-                own = self._measured.own_effects(position)[:, self._known]
-                known = column[self._known]
-                for output, checker in checkers.items():
-                    found[position, output] = self._feature(
-                        checker, position, output, known, own[output]
-                    )
-        total = float(events.sum()) if events is not None and len(events) == 1 else None
-        unchecked = Outcomes(None, int(self._known.sum()), total, counts, [None] * len(pairs))
-        if not isinstance(checkers, dict):
-            return replace(unchecked, reason=checkers)
-        return replace(
-            unchecked,
-            features=found,
-            pairs=[self._pair(checkers.get(pair.candidate.output), pair) for pair in pairs],
-            unchecked_classes=len(self._measured.classes) - len(checkers),
-        )
-
-    def _checkers(self) -> dict[int, Checker] | Reason:
-        """For each class that has events enough."""
-        measured, known, held_out = self._measured, self._known, self._study.options.held_out
-        if self._study.has_stray_targets:
-            return "stray_targets"
-        if self._targets is None or not known.any():
-            return "no_targets"
-        if held_out is False:
-            return "not_held_out"
-        if known.sum() < max(FEWEST_ROWS, self._fewest):
-            return "few_rows"
-        targets = self._targets[:, known]
-        if measured.scale.multiplies and targets.min() < 0:
-            return "negative_targets"
-        events = {output: _rarer_side(own) for output, own in enumerate(targets)}
-        samples = {o: self._sample(targets[o]) for o, n in events.items() if n >= FEWEST_EVENTS}
-        if not samples:
-            return "few_events"
-
-        importance = [max(p.importance for p in each.profiles) for each in self._features]
+        self._known = np.flatnonzero(~np.isnan(targets[0]))
+        self._rows = measured.kept_rows[self._known]
+        self._linear = measured.linear[:, self._known]
+        self._samples = {
+            output: Sample.of(self._rows, own, measured.scale)
+            for output, own in enumerate(targets[:, self._known])
+            if events_of(own) >= FEWEST_EVENTS
+        }
+        importance = [max(each.importance for each in numbers.profiles) for numbers in features]
         leading = np.argsort(np.negative(importance), kind="stable")[:MOST_CURVES].tolist()
-        curves = {position: measured.own_effects(position)[:, known] for position in leading}
-        linear = measured.linear[:, known]
-        rest = linear - sum(curves.values())
-        signs = [judge_fit(sample, linear[o], rest[o]) for o, sample in samples.items()]
+        self._leading = {position: self._own(position) for position in leading}
+        self._column = lru_cache(MOST_CURVES)(lambda p: Column.of(measured, p)[self._known])
+
+    def suspicion(self) -> Reason | None:
+        """Why the model's fit to these rows is too good to learn from. The classes vote."""
+        rest = self._linear - sum(map(self._own, range(len(self._features))))
+        signs = [judge_fit(each, self._linear[o], rest[o]) for o, each in self._samples.items()]
         if signs.count("perfect") == len(signs):
             return "perfect"
-        if held_out is None and signs.count(None) < len(signs) / 2:
+        if self._options.held_out is None and signs.count(None) < len(signs) / 2:
             return "memorised"
-        return {
-            output: Checker(
-                sample,
-                linear[output],
-                {p: curves[p][output] for p in leading[: events[output] // EVENTS_PER_CURVE]},
-            )
-            for output, sample in samples.items()
-        }
+        return None
 
-    def _sample(self, targets: Floats) -> Sample:
-        scale, rows = self._measured.scale, self._rows
-        exposure, offset = (getattr(rows, name, None) for name in ("exposure", "offset"))
-        exposure = np.ones(len(targets)) if exposure is None else exposure[self._known]
-        offset = np.zeros(len(targets)) if offset is None else offset[self._known]
-        sampling = rows.weights[self._known] / exposure
-        weights = exposure * sampling / sampling.mean()
-        average = scale.link(np.average(targets, weights=weights))
-        return Sample(
-            scale=scale,
-            targets=targets,
-            weights=weights,
-            offset=offset - offset.mean() + average,
-            robust=bool(np.ptp(sampling) > 1e-9 * sampling.mean()) or scale.family == "mean",
+    def completed(self, outcomes: Outcomes, pairs: list[Interaction]) -> Outcomes:
+        fits = {
+            output: Fits(
+                sample,
+                self._linear[output],
+                {position: own[output] for position, own in self._leading.items()},
+                partial(self._terms, output),
+            )
+            for output, sample in self._samples.items()
+        }
+        found = {}
+        for position in range(len(self._features)):
+            own = self._own(position)
+            for output, each in fits.items():
+                found[position, output] = self._feature(each, position, output, own[output])
+        # Together, the pairs are as unlikely to be backed by chance as one feature is.
+        least = -ndtri(ndtr(-BACKED) / max(len(pairs), 1))
+        return replace(
+            outcomes,
+            features=found,
+            pairs=[
+                bool(self._pair_score(fits[pair.candidate.output], pair) > least)
+                if pair.candidate.output in fits
+                else None
+                for pair in pairs
+            ],
+            unchecked_classes=len(self._measured.classes) - len(fits),
         )
 
-    def _column(self, position: int) -> Column:
-        feature, positions = self._measured.feature(position), np.full(len(self._rows), np.nan)
-        if isinstance(feature, NumericFeature):
-            positions = feature.positions(self._rows.frame)
-        return Column(feature, self._measured.cells(position), positions)
+    def _own(self, position: int) -> Floats:
+        return self._measured.own_effects(position)[:, self._known]
 
-    def _terms(self, position: int, output: int, column: Column, own: Floats) -> Terms:
+    def _terms(self, output: int, position: int, own: Floats) -> Terms:
         profile = self._features[position].profiles[output]
-        return terms_of(column, profile, own, self._fewest, self._measured.scale.unit)
+        fewest = max(FEW_ROWS, self._options.min_rows)
+        return terms_of(self._column(position), profile, own, fewest, self._measured.scale.unit)
 
-    def _feature(
-        self, checker: Checker, position: int, output: int, column: Column, own: Floats
-    ) -> FeatureOutcomes:
+    def _feature(self, fits: Fits, position: int, output: int, own: Floats) -> FeatureOutcomes:
         profile, by = self._features[position].profiles[output], self._measured.plan.groups
-        terms, backs_groups = self._terms(position, output, column, own), None
+        backs_groups = None
         if by and (gap := profile.group_gap):
-            groups = by.locate(self._rows.frame)[self._known]
+            groups = by.locate(self._rows.frame)
             sides = np.select([groups == gap.high.cell, groups == gap.low.cell], [1, 0], np.nan)
-            progress = column.progress(gap.start, gap.end)
-            backs_groups = checker.backs_product(progress, sides, {position: terms})
-        return checker.feature(position, own, terms, profile.effects, backs_groups)
+            progress = self._column(position).progress(gap.start, gap.end)
+            backs_groups = fits.product_score(progress, sides, gap.size, {position: own}) > BACKED
+        return FeatureOutcomes(
+            support=fits.support(position, own),
+            backs_groups=backs_groups,
+            effects=profile.effects,
+            curve=fits.curve(position, own),
+        )
 
-    def _pair(self, checker: Checker | None, pair: Interaction) -> bool | None:
+    def _pair_score(self, fits: Fits, pair: Interaction) -> float:
         """The outcomes are asked about the very cut that the pair's sentence names."""
-        output, split = pair.candidate.output, pair.candidate.split
-        if checker is None or split is None:
-            return None if checker is None else False
-        columns = {p: self._column(p)[self._known] for p in pair.candidate.positions}
-        alone = {
-            p: self._terms(p, output, column, self._measured.own_effects(p)[output, self._known])
-            for p, column in columns.items()
-        }
-        moved, switch = columns.values()
-        inside = split.holds(switch.feature, self._rows.frame)[self._known]
-        sides = inside if split.inside > split.outside else ~inside
-        return checker.backs_product(moved.progress(*split.move), sides * 1.0, alone)
-
-
-def _rarer_side(targets: Floats) -> int:
-    """The rows with an event, or without one if those are fewer."""
-    return int(min((targets > targets.min()).sum(), (targets < targets.max()).sum()))
+        if (split := pair.candidate.split) is None:
+            return 0.0
+        moved, switch = pair.candidate.positions
+        inside = split.holds(self._measured.feature(switch), self._rows.frame)
+        return fits.product_score(
+            progress=self._column(moved).progress(*split.move),
+            sides=1.0 * (inside == (split.inside > split.outside)),
+            claimed=abs(split.inside - split.outside),
+            involved={each: self._own(each)[pair.candidate.output] for each in (moved, switch)},
+        )

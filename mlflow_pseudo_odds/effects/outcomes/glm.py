@@ -1,44 +1,16 @@
 """A small generalised linear model of the outcomes, on the link of the model's scale."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
 
 import numpy as np
 
 from mlflow_pseudo_odds.arrays import Floats, Mask
-from mlflow_pseudo_odds.scales import Scale
+from mlflow_pseudo_odds.effects.outcomes.sample import Sample
 
 MOST_STEPS = 30
 CLOSE_ENOUGH = 1e-4  # the squared length of the last step, in standard errors
 RIDGE = 1e-10  # so that terms which repeat each other get a huge error, not an exception
 RESTRAINT = 3.0  # the prior's standard deviation for an effect that would otherwise be infinite
-WIDEST_ERROR = 1.75  # the ends of a 95% interval are then about x1,000 apart
-
-
-@dataclass(frozen=True)
-class Sample:
-    """The outcomes for one class. Arrays run along the rows."""
-
-    scale: Scale
-    targets: Floats
-    weights: Floats
-    """Their mean is 1, unless they are exposures alone."""
-    offset: Floats
-    """It includes the outcomes' average, so that a fit with no terms is near 0."""
-    robust: bool
-    """Whether errors come from each row's own residual, not from the scale's variance."""
-
-    def residuals(self, linear: Floats) -> tuple[Floats, Floats]:
-        """Each row's weighted residual, and the information that it carries."""
-        expected = self.scale.inverse_link(linear + self.offset)
-        information = self.weights * np.maximum(self.scale.variance(expected), 1e-300)
-        return self.weights * (self.targets - expected), information
-
-    def dispersion(self, residuals: Floats, information: Floats, terms: int = 0) -> float:
-        """Pearson's estimate. The variance of a class is known."""
-        if self.scale.has_classes:
-            return 1.0
-        return float(residuals @ (residuals / information)) / max(len(residuals) - terms, 1)
 
 
 @dataclass(frozen=True)
@@ -71,13 +43,12 @@ class Estimates:
         """By how many standard errors the effect exceeds a value."""
         return (self.effect(contrast) - against) / self.error(contrast)
 
-    def first(self, terms: int) -> Self:
-        return replace(
-            self,
-            coefficients=self.coefficients[:terms],
-            covariance=self.covariance[:terms, :terms].copy(),
-            vagueness=self.vagueness[:terms, :terms].copy(),
-            restrained=self.restrained[:terms],
+    def part(self, terms: slice) -> "Estimates":
+        return Estimates(
+            self.coefficients[terms],
+            self.covariance[terms, terms].copy(),
+            self.vagueness[terms, terms].copy(),
+            self.restrained[terms],
         )
 
     def term(self, position: int) -> Floats:

@@ -5,7 +5,8 @@ from typing import Literal
 import numpy as np
 
 from mlflow_pseudo_odds.arrays import Floats
-from mlflow_pseudo_odds.effects.outcomes.glm import Sample, fit
+from mlflow_pseudo_odds.effects.outcomes.glm import fit
+from mlflow_pseudo_odds.effects.outcomes.sample import Sample
 from mlflow_pseudo_odds.effects.outcomes.terms import varies
 
 

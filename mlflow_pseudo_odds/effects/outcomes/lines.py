@@ -6,6 +6,7 @@ import numpy as np
 
 from mlflow_pseudo_odds.arrays import Floats, Positions
 from mlflow_pseudo_odds.effects.outcomes.terms import Column
+from mlflow_pseudo_odds.effects.profiles import Profile
 
 
 @dataclass(frozen=True)
@@ -15,8 +16,17 @@ class Count:
     events: float | None
 
 
-def counts_of(column: Column, cuts: list[int], events: Floats | None, min_rows: int) -> list[Count]:
-    """For each cut, level, special value and missing that has `min_rows` rows."""
+def counts_of(
+    column: Column, profiles: list[Profile], events: Floats | None, min_rows: int
+) -> list[list[Count]]:
+    """For each class: each cut, level, special value and missing that has `min_rows` rows."""
+    return [
+        _counts(column, column.cuts(profile), None if events is None else events[output], min_rows)
+        for output, profile in enumerate(profiles)
+    ]
+
+
+def _counts(column: Column, cuts: list[int], events: Floats | None, min_rows: int) -> list[Count]:
     cells, size = _lines_of_rows(column, cuts, min_rows), column.feature.cells + 1
     rows = np.bincount(cells + 1, minlength=size)[1:]
     totals = None if events is None else np.bincount(cells + 1, events, size)[1:]

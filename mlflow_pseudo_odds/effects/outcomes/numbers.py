@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from mlflow_pseudo_odds.arrays import Floats
+from mlflow_pseudo_odds.arrays import Floats, Mask
 from mlflow_pseudo_odds.effects.outcomes.glm import Estimates
 from mlflow_pseudo_odds.effects.outcomes.lines import Count
 from mlflow_pseudo_odds.results.curve import Support
@@ -38,6 +38,39 @@ class Interval:
 
 
 @dataclass(frozen=True)
+class OutcomesCurve:
+    """A feature's curve as the outcomes draw it."""
+
+    at_cells: Floats
+    """(term, cell)"""
+    is_known: Mask
+    """The cells that enough rows speak of."""
+    estimates: Estimates
+    reach: float
+    """The standard errors from an estimate to either end of its interval."""
+    widest_error: float
+
+    def interval(self, start: int, end: int) -> Interval | None:
+        contrast = self._contrast(start, end)
+        if contrast is None or not self.estimates.measures(contrast):
+            return None
+        estimate, error = self.estimates.effect(contrast), self.estimates.error(contrast)
+        if error > self.widest_error:
+            return None
+        margin = self.reach * error
+        return Interval(estimate, error, estimate - margin, estimate + margin)
+
+    def score(self, start: int, end: int) -> float:
+        """The rise from one cell to another, in standard errors."""
+        contrast = self._contrast(start, end)
+        return 0.0 if contrast is None else self.estimates.score(contrast)
+
+    def _contrast(self, start: int, end: int) -> Floats | None:
+        contrast = self.at_cells[:, end] - self.at_cells[:, start]
+        return contrast if self.is_known[start] and self.is_known[end] and contrast.any() else None
+
+
+@dataclass(frozen=True)
 class FeatureOutcomes:
     """What the outcomes say about one feature's curve for one class."""
 
@@ -46,33 +79,16 @@ class FeatureOutcomes:
     """Whether they bear out the gap between two subgroups. None where the model has none."""
     effects: Floats
     """The model's."""
-    at_cells: Floats
-    estimates: Estimates
-    reach: float
-    """The standard errors from an estimate to either end of its interval."""
-    widest_error: float
+    curve: OutcomesCurve
 
     def between(self, start: int, end: int) -> Interval | None:
         """None where too few rows or events lie at either cell to give a size."""
-        contrast = self._contrast(start, end)
-        if contrast is None or not self.estimates.measures(contrast):
-            return None
-        estimate, error = self.estimates.effect(contrast), self.estimates.error(contrast)
-        if error > self.widest_error:
-            return None
-        return Interval(
-            estimate, error, estimate - self.reach * error, estimate + self.reach * error
-        )
+        return self.curve.interval(start, end)
 
     def backs(self, start: int, end: int) -> bool:
         """Whether the outcomes clearly move the way that the model does."""
-        contrast = self._contrast(start, end)
         direction = np.sign(self.effects[end] - self.effects[start])
-        return contrast is not None and bool(direction * self.estimates.score(contrast) > BACKED)
-
-    def _contrast(self, start: int, end: int) -> Floats | None:
-        contrast = self.at_cells[:, end] - self.at_cells[:, start]
-        return contrast if contrast.any() and not np.isnan(contrast).any() else None
+        return bool(direction * self.curve.score(start, end) > BACKED)
 
 
 @dataclass(frozen=True)

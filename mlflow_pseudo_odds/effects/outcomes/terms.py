@@ -8,6 +8,7 @@ import numpy as np
 from mlflow_pseudo_odds.arrays import Floats, Mask, Positions
 from mlflow_pseudo_odds.data.feature import Feature
 from mlflow_pseudo_odds.data.numeric import NumericFeature
+from mlflow_pseudo_odds.effects.measured import Measured
 from mlflow_pseudo_odds.effects.profiles import Profile
 
 MOST_LEVELS = 100
@@ -23,7 +24,14 @@ class Column:
     positions: Floats
     """NaN for a row that lies on no axis, as a level or missing does."""
 
-    def __getitem__(self, rows: Mask | slice) -> "Column":
+    @classmethod
+    def of(cls, measured: Measured, position: int) -> "Column":
+        feature, cells = measured.feature(position), measured.cells(position)
+        if isinstance(feature, NumericFeature):
+            return cls(feature, cells, feature.positions(measured.kept_rows.frame))
+        return cls(feature, cells, np.full(len(cells), np.nan))
+
+    def __getitem__(self, rows: Positions) -> "Column":
         return Column(self.feature, self.cells[rows], self.positions[rows])
 
     @cached_property
@@ -70,12 +78,14 @@ class Column:
 
 @dataclass(frozen=True)
 class Terms:
-    """They add up to 1 in every row, so they need no intercept, and can draw the model's curve."""
+    """With an intercept, they can draw the model's curve."""
 
     at_rows: Floats
     """(term, row)"""
     at_cells: Floats
-    """(term, cell). NaN for a cell that too few rows speak of."""
+    """(term, cell)"""
+    is_known: Mask
+    """The cells that enough rows speak of."""
 
 
 def terms_of(column: Column, profile: Profile, own: Floats, fewest: int, unit: float) -> Terms:
@@ -96,10 +106,12 @@ def terms_of(column: Column, profile: Profile, own: Floats, fewest: int, unit: f
         remainder[rare] -= remainder[:rows][rare[:rows]].mean()
     is_thin = np.count_nonzero(terms[:, :rows], axis=1) < fewest
     is_unknown = rare[rows:] | terms[is_thin, rows:].any(axis=0)
+    # They add up to 1 in every row, so the intercept stands for the largest.
+    terms = np.delete(terms, terms[:, :rows].sum(axis=1).argmax(), axis=0)
     if varies(remainder[:rows], unit):
         terms = np.vstack([terms, remainder])
     terms = terms[terms[:, :rows].any(axis=1)]
-    return Terms(terms[:, :rows], np.where(is_unknown, np.nan, terms[:, rows:]))
+    return Terms(terms[:, :rows], terms[:, rows:], ~is_unknown)
 
 
 def varies(term: Floats, unit: float) -> bool:

@@ -1,0 +1,70 @@
+"""The outcomes of one class, with their weights, and how they scatter."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import chdtrc
+
+from mlflow_pseudo_odds.arrays import Floats
+from mlflow_pseudo_odds.data.rows import Rows
+from mlflow_pseudo_odds.scales import Scale
+
+UNEVEN = 0.001  # the chance that even scatter is taken for uneven
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Arrays run along the rows."""
+
+    scale: Scale
+    targets: Floats
+    weights: Floats
+    """The exposures, times any sampling weights scaled to a mean of 1."""
+    offset: Floats
+    """It includes the outcomes' average, so that a fit with no terms is near 0."""
+    robust: bool
+    """Whether errors come from each row's own residual, not from the scale's variance."""
+
+    @classmethod
+    def of(cls, rows: Rows, targets: Floats, scale: Scale) -> "Sample":
+        """More exposure is more evidence. A greater sampling weight is not."""
+        exposure = np.ones(len(rows)) if rows.exposure is None else rows.exposure
+        offset = np.zeros(len(rows)) if rows.offset is None else rows.offset
+        sampling = rows.weights / exposure
+        weights = exposure * sampling / sampling.mean()
+        return cls(
+            scale=scale,
+            targets=targets,
+            weights=weights,
+            offset=offset - offset.mean() + scale.link(np.average(targets, weights=weights)),
+            # Amounts, such as claim sizes, do not scatter as counts do.
+            robust=bool(np.ptp(sampling) > 1e-9 * sampling.mean()) or scale.family == "mean",
+        )
+
+    def residuals(self, linear: Floats) -> tuple[Floats, Floats]:
+        """Each row's weighted residual, and the information that it carries."""
+        expected = self.scale.inverse_link(linear + self.offset)
+        information = self.weights * np.maximum(self.scale.variance(expected), 1e-200)
+        return self.weights * (self.targets - expected), information
+
+    def dispersion(self, residuals: Floats, information: Floats, terms: int) -> float:
+        """Pearson's estimate. The variance of a class is known."""
+        if self.scale.has_classes:
+            return 1.0
+        return float(residuals @ (residuals / information)) / max(len(residuals) - terms, 1)
+
+    def scatters_unevenly(self, linear: Floats, terms: Floats) -> bool:
+        """Glejser's test of whether the size of a least-squares residual depends on the terms."""
+        if self.scale.multiplies:
+            return False
+        residuals, information = self.residuals(linear)
+        sizes = abs(residuals) / np.sqrt(information)
+        sizes -= sizes.mean()
+        terms = np.vstack([terms, linear**2])
+        told = np.linalg.lstsq(terms @ terms.T, terms @ sizes)[0] @ terms
+        return bool(chdtrc(len(terms) - 1, told @ told / max(sizes.var(), 1e-300)) < UNEVEN)
+
+
+def events_of(targets: Floats) -> int:
+    """The rows with an event, or without one if those are fewer. For amounts, nearly all rows."""
+    return int(min((targets > targets.min()).sum(), (targets < targets.max()).sum()))
