@@ -1,6 +1,7 @@
 """What the outcomes say, as stored figures, sentences, findings and a note for the heading."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from mlflow_pseudo_odds.effects.outcomes import Interval, Outcomes
 from mlflow_pseudo_odds.effects.outcomes.numbers import Reason
 from mlflow_pseudo_odds.effects.shapes import FLAT
 from mlflow_pseudo_odds.results.curve import Line
-from mlflow_pseudo_odds.results.summary import Finding, FindingKind, OutcomesCheck
+from mlflow_pseudo_odds.results.summary import Finding, OutcomesCheck
 from mlflow_pseudo_odds.wording import count
 
 IMPORTANT = 0.2  # of the top importance
@@ -21,7 +22,7 @@ FALSE_ALARMS = 0.01  # the chance of a finding that a true model is off, over al
 _WHY_NOT: dict[Reason, str] = {
     "no_figures": "the model gives only labels",
     "no_targets": "no targets were given",
-    "other_scale": "the model's output is not on the targets' scale",
+    "other_scale": "the model's output cannot be compared with the targets",
     "stray_targets": "the targets do not match the model's output",
     "negative_targets": "some targets are negative, and a ratio needs amounts of 0 or more",
     "few_rows": "too few rows have a target",
@@ -75,138 +76,147 @@ def figures(topic: Topic) -> dict[str, Any]:
 def _stored(topic: Topic, start: int, end: int) -> dict[str, Any]:
     if not (interval := topic.outcomes and topic.outcomes.between(start, end)):
         return {}
-    estimate, low, high = topic.scale.figure([interval.estimate, interval.low, interval.high])
-    return {"outcomes_estimate": estimate, "outcomes_low": low, "outcomes_high": high}
+    names = ("outcomes_estimate", "outcomes_low", "outcomes_high")
+    return dict(zip(names, _figures_of(topic, interval), strict=True))
+
+
+def _figures_of(topic: Topic, interval: Interval) -> list[float]:
+    return topic.scale.figure([interval.estimate, interval.low, interval.high])
 
 
 def evidence(topic: Topic, start: int, end: int) -> list[str]:
     """To follow a sentence that gives the model's figure from one cell to another."""
     if not (outcomes := topic.outcomes):
         return []
-    interval, effect = outcomes.between(start, end), topic.between(start, end)
-    if interval is None and outcomes.backs(start, end):
+    if each := _contrast(topic, start, end):
+        return [f"{_verdict(each)}: {each.by_outcomes}."]
+    if outcomes.backs(start, end):
         return ["The outcomes bear out the direction, but are too one-sided to give a size."]
-    if interval is None:
-        return ["These outcomes are too few at those values to check this."]
-    told, is_backed = _told(topic, interval), outcomes.support == "backed"
-    if interval.low <= 0 <= interval.high:
-        whole = " They do back the curve as a whole." if is_backed else ""
-        return [f"These outcomes cannot tell this from no effect: {told}.{whole}"]
-    if abs(effect) < topic.scale.threshold(FLAT) and not interval.low <= effect <= interval.high:
-        return [f"The outcomes show more: {told}."]
-    if effect * interval.estimate < 0:
-        return [f"The outcomes point the other way: {told}."]
-    whole = "" if is_backed else " They do not back the curve as a whole."
-    if interval.low <= effect <= interval.high:
-        return [f"The outcomes bear this out: {told}.{whole}"]
-    size = "smaller" if abs(interval.estimate) < abs(effect) else "larger"
-    return [f"The outcomes bear out the direction, but with a {size} effect: {told}.{whole}"]
+    return [
+        f"These outcomes say too little to check {topic.text(end)} against {topic.text(start)}."
+    ]
 
 
-def _told(topic: Topic, interval: Interval) -> str:
-    """`x2.6 (1.9 to 3.6)`"""
-    low, high = (topic.voice.effect(end).removeprefix("x") for end in (interval.low, interval.high))
-    return f"{topic.voice.effect(interval.estimate)} ({low} to {high})"
+def whole(topic: Topic) -> list[str]:
+    """The support of the whole curve, unless the evidence on its main figure has said as much."""
+    profile, outcomes = topic.profile, topic.outcomes
+    if not outcomes or _range(topic) < topic.scale.threshold(FLAT):
+        return []
+    if outcomes.support == "contradicted":
+        return ["Taken as a whole, this curve is contradicted by the outcomes."]
+    told = [(profile.headline.start, profile.headline.end)] if profile.headline else []
+    if turn := profile.shape.turn:
+        told += [(turn.left, turn.cell), (turn.cell, turn.right)]
+    is_backed = outcomes.support == "backed"
+    if profile.shape.is_flat or (
+        not profile.shape.is_noisy and is_backed == any(outcomes.backs(*cells) for cells in told)
+    ):
+        return []
+    return [f"Taken as a whole, this curve is {outcomes.support} by these outcomes."]
 
 
 def findings(topics: list[Topic]) -> Iterator[Finding]:
     """`topics` are in order of importance."""
-    checked = [topic for topic in topics if topic.outcomes]
-    if not checked:
-        return
-    least = IMPORTANT * topics[0].profile.importance
-    comparisons = sum(len(topic.counts) for topic in checked)
+    checked = [(topic, topic.outcomes.support) for topic in topics if topic.outcomes]
+    comparisons = sum(len(topic.counts) for topic, _ in checked)
     clear = max(3, -ndtri(FALSE_ALARMS / 2 / max(comparisons, 1)))
-    for topic in checked:
-        told: dict[FindingKind, str | None] = {"missed": _missed(topic, clear)}
-        if topic.profile.importance >= least:
-            told["contradicted"] = _contradicted(topic)
-            told["overstated"] = _overstated(topic, clear)
-            told["unproven"] = _unproven(topic)
-        for kind, words in told.items():
-            if words:
-                label = topic.voice.target_class
-                yield Finding(kind=kind, feature=topic.name, target_class=label, message=words)
+    for topic, support in checked:
+        is_important = topic.profile.importance >= IMPORTANT * topics[0].profile.importance
+        contrasts = _contrasts(topic)
+        overstated = next((each for each in contrasts if each.is_overstated(clear)), None)
+        if is_important and support == "contradicted":
+            yield topic.finding("contradicted", _contradicted(topic, contrasts))
+            continue
+        if is_important and support == "unproven" and _range(topic) > topic.scale.threshold(LARGE):
+            yield topic.finding("unproven", _unproven(topic, overstated))
+        if is_important and support == "backed" and overstated:
+            opening = f"{topic.voice.for_class}The model overstates an effect of {topic.name}."
+            yield topic.finding("overstated", f"{opening} {overstated.told}")
+        if missed := next((each for each in contrasts if each.is_missed(clear)), None):
+            verb = "understates" if missed.effect / missed.interval.estimate > 1 / 3 else "misses"
+            opening = f"{topic.voice.for_class}The model {verb} an effect of {topic.name}."
+            yield topic.finding("missed", f"{opening} {missed.told}")
 
 
-def _contradicted(topic: Topic) -> str | None:
-    if not topic.outcomes or topic.outcomes.support != "contradicted":
-        return None
-    words = (
-        f"The outcomes contradict {topic.name}: where it raises {topic.voice.subject}, they are "
-        "lower."
-    )
-    opposite = [each for each in _contrasts(topic) if each.effect * each.interval.estimate < 0]
-    return f"{words} {opposite[0].told}" if opposite else words
-
-
-def _unproven(topic: Topic) -> str | None:
-    profile = topic.profile
-    extremes = topic.between(profile.lowest, profile.highest)
-    if not topic.outcomes or topic.outcomes.support != "unproven":
-        return None
-    if extremes < topic.scale.threshold(LARGE):
-        return None
-    words = (
-        f"{topic.name} matters to {topic.voice.subject}, but these outcomes do not back its curve."
-    )
-    largest = max(_contrasts(topic)[:1], key=lambda each: abs(each.effect), default=None)
-    if largest and largest.excess > 3 * largest.interval.error:
-        return f"{words} {largest.told}"
-    return f"{words} It may be noise that the model has learnt, or too little data to tell."
-
-
-def _overstated(topic: Topic, clear: float) -> str | None:
-    if not topic.outcomes or topic.outcomes.support != "backed":
-        return None
-    for each in _contrasts(topic):
-        if each.excess > max(clear * each.interval.error, topic.scale.threshold(LARGE)):
-            return f"{topic.voice.for_class}The model overstates {topic.name}. {each.told}"
-    return None
-
-
-def _missed(topic: Topic, clear: float) -> str | None:
-    if not topic.outcomes or topic.outcomes.support == "contradicted":
-        return None
-    for each in _contrasts(topic):
-        estimate = each.interval.estimate
-        beyond = abs(estimate) - max(each.effect * np.sign(estimate), 0)
-        if beyond > max(clear * each.interval.error, topic.scale.threshold(LARGE)):
-            verb = "understates" if abs(each.effect) > abs(estimate) / 3 else "misses"
-            verb = "misses" if each.effect * estimate < 0 else verb
-            return f"{topic.voice.for_class}The model {verb} an effect of {topic.name}. {each.told}"
-    return None
-
-
+@dataclass(frozen=True)
 class _Contrast:
     """The model's effect between two cells, beside the outcomes'."""
 
-    def __init__(self, topic: Topic, start: int, end: int, interval: Interval) -> None:
-        self._topic = topic
-        self._cells = (start, end)
-        self.interval = interval
-        self.effect = topic.between(start, end)
+    topic: Topic
+    start: int
+    end: int
+    effect: float
+    interval: Interval
+
+    def is_overstated(self, errors: float) -> bool:
+        return self._exceeds(self.effect, self.interval.estimate, errors)
+
+    def is_missed(self, errors: float) -> bool:
+        return self._exceeds(self.interval.estimate, self.effect, errors)
+
+    def _exceeds(self, effect: float, other: float, errors: float) -> bool:
+        """Whether an effect goes much further than the other does, and than none would."""
+        excess = abs(effect) - max(other * np.sign(effect), 0)
+        return bool(excess > max(errors * self.interval.error, self.topic.scale.threshold(LARGE)))
 
     @property
-    def excess(self) -> float:
-        """How much further than the outcomes the model goes, in its own direction."""
-        along = self.interval.estimate * np.sign(self.effect)
-        return float(abs(self.effect) - max(along, 0))
+    def by_outcomes(self) -> str:
+        """`x2.6 (1.9 to 3.6)`"""
+        return self.topic.scale.with_interval(*_figures_of(self.topic, self.interval))
 
     @property
     def told(self) -> str:
-        topic = self._topic
         return (
-            f"With {topic.instead(*self._cells)}, the model gives "
-            f"{topic.voice.effect(self.effect)} and the outcomes {_told(topic, self.interval)}."
+            f"With {self.topic.instead(self.start, self.end)}, the model gives "
+            f"{self.topic.voice.effect(self.effect)} and the outcomes {self.by_outcomes}."
         )
+
+
+def _contrast(topic: Topic, start: int, end: int) -> _Contrast | None:
+    interval = topic.outcomes.between(start, end) if topic.outcomes else None
+    return _Contrast(topic, start, end, topic.between(start, end), interval) if interval else None
 
 
 def _contrasts(topic: Topic) -> list[_Contrast]:
     """Those that have an interval: the headline, then the lines of the odds table."""
-    assert topic.outcomes
     headline = topic.profile.headline
     cells = [(headline.start, headline.end)] if headline else []
     cells += [(topic.feature.reference, line.cell) for line in topic.counts]
-    intervals = {pair: topic.outcomes.between(*pair) for pair in cells}
-    return [_Contrast(topic, *pair, interval) for pair, interval in intervals.items() if interval]
+    return [each for pair in cells if (each := _contrast(topic, *pair))]
+
+
+def _verdict(contrast: _Contrast) -> str:
+    effect, interval = contrast.effect, contrast.interval
+    if interval.low <= 0 <= interval.high:
+        return "These outcomes cannot tell this from no effect"
+    if interval.low <= effect <= interval.high:
+        return "The outcomes bear this out"
+    if abs(effect) < contrast.topic.scale.threshold(FLAT):
+        return "The outcomes show a larger effect"
+    if effect * interval.estimate < 0:
+        return "The outcomes point the other way"
+    size = "smaller" if abs(interval.estimate) < abs(effect) else "larger"
+    return f"The outcomes bear out the direction, but with a {size} effect"
+
+
+def _contradicted(topic: Topic, contrasts: list[_Contrast]) -> str:
+    words = (
+        f"The outcomes contradict the model on {topic.name}: where it raises "
+        f"{topic.voice.subject}, they are lower."
+    )
+    opposite = [each for each in contrasts if each.effect * each.interval.estimate < 0]
+    clear = [each for each in opposite if each.interval.low * each.interval.high > 0]
+    return f"{words} {clear[0].told}" if clear else words
+
+
+def _unproven(topic: Topic, overstated: _Contrast | None) -> str:
+    words = f"{topic.name} matters to {topic.voice.subject}, but these outcomes do not back it."
+    if overstated:
+        return f"{words} {overstated.told}"
+    return (
+        f"{words} It may be noise that the model has learnt, or these rows may be too few to tell."
+    )
+
+
+def _range(topic: Topic) -> float:
+    return topic.between(topic.profile.lowest, topic.profile.highest)

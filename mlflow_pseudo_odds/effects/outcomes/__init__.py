@@ -93,8 +93,9 @@ class _Check:
         self._known = np.flatnonzero(~np.isnan(targets[0]))
         self._rows = measured.kept_rows[self._known]
         self._linear = measured.linear[:, self._known]
+        offsets = measured.offsets[:, self._known]
         self._samples = {
-            output: Sample.of(self._rows, own, measured.scale)
+            output: Sample.of(self._rows, own, offsets[output], measured.scale)
             for output, own in enumerate(targets[:, self._known])
             if events_of(own) >= FEWEST_EVENTS
         }
@@ -105,8 +106,14 @@ class _Check:
 
     def suspicion(self) -> Reason | None:
         """Why the model's fit to these rows is too good to learn from. The classes vote."""
-        rest = self._linear - sum(map(self._own, range(len(self._features))))
-        signs = [judge_fit(each, self._linear[o], rest[o]) for o, each in self._samples.items()]
+        rest, detail = self._linear.copy(), np.zeros(self._linear.shape)
+        for position in range(len(self._features)):
+            rest -= self._own(position)
+            detail += self._measured.totals.kept(position, "beyond_cell")[:, self._known]
+        signs = [
+            judge_fit(sample, self._linear[output], rest[output], detail[output])
+            for output, sample in self._samples.items()
+        ]
         if signs.count("perfect") == len(signs):
             return "perfect"
         if self._options.held_out is None and signs.count(None) < len(signs) / 2:

@@ -14,9 +14,9 @@ from mlflow_pseudo_odds.effects.outcomes.terms import Terms, varies
 from mlflow_pseudo_odds.results.curve import Support
 
 EVENTS_PER_CURVE = 3
-EVENTS_PER_FREE_TERM = 5
+EVENTS_PER_FREE_TERM = 4
 MOST_FREE_TERMS = 200
-WIDEST_ERROR = 1.75  # the ends of a 95% interval are then about x1,000 apart
+WIDEST_ERROR = 1.35  # the ends of a 95% interval are then x200 apart
 
 
 class Fits:
@@ -45,6 +45,8 @@ class Fits:
             sample = replace(sample, robust=True)
             self._joint = fit(sample, terms, self._joint.linear)
         self._sample = sample
+        if sample.scale.has_classes:  # a row whose class is as good as certain tells little
+            events = min(events, int(sample.residuals(self._joint.linear)[1].sum()))
         most = min(events // EVENTS_PER_FREE_TERM, MOST_FREE_TERMS)
         self._together = self._freed(self._affordable(leading, most), leading)
 
@@ -91,6 +93,8 @@ class Fits:
         chosen = {}
         for position, own in leading.items():
             terms = self._terms_of(position, own)
+            if terms.is_tied:
+                continue
             most -= len(terms.at_rows)
             if most < 0:
                 break

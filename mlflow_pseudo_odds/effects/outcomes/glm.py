@@ -10,6 +10,7 @@ from mlflow_pseudo_odds.effects.outcomes.sample import Sample
 MOST_STEPS = 30
 CLOSE_ENOUGH = 1e-4  # the squared length of the last step, in standard errors
 RIDGE = 1e-10  # so that terms which repeat each other get a huge error, not an exception
+ABSURD = 5.0  # on the log scale, for an effect and its error alike
 RESTRAINT = 3.0  # the prior's standard deviation for an effect that would otherwise be infinite
 
 
@@ -19,25 +20,27 @@ class Estimates:
 
     coefficients: Floats
     covariance: Floats
-    vagueness: Floats
-    """The covariance that the rows' layout alone gives. Robust errors can hide that it is huge."""
+    plain: Floats
+    """The covariance by the scale's own variance. Robust errors can hide that it is huge."""
     restrained: Mask
     """The terms that separate the outcomes. They have a direction, but no size."""
+    vaguest: float
+    """The variance that one average row would leave. Worse, and the rows tell nothing."""
 
     def effect(self, contrast: Floats) -> float:
         return float(contrast @ self.coefficients)
 
     def error(self, contrast: Floats) -> float:
-        covariance = self.covariance if self.measures(contrast) else self.vagueness
-        return float(np.sqrt(max(contrast @ covariance @ contrast, 1e-300)))
+        variance = contrast @ self.covariance @ contrast
+        if not self.measures(contrast):
+            variance = max(variance, abs(contrast @ self.plain @ contrast))
+        return float(np.sqrt(max(variance, 1e-300)))
 
     def measures(self, contrast: Floats) -> bool:
-        """Whether the rows pin the effect down at all."""
+        """Whether the rows pin the effect down: it separates nothing, and repeats no other term."""
         if self.restrained[contrast != 0].any():
             return False
-        return bool(
-            contrast @ self.vagueness @ contrast < 1e4 * (contrast @ self.covariance @ contrast)
-        )
+        return bool(abs(contrast @ self.plain @ contrast) < self.vaguest)
 
     def score(self, contrast: Floats, against: float = 0.0) -> float:
         """By how many standard errors the effect exceeds a value."""
@@ -47,8 +50,9 @@ class Estimates:
         return Estimates(
             self.coefficients[terms],
             self.covariance[terms, terms].copy(),
-            self.vagueness[terms, terms].copy(),
+            self.plain[terms, terms].copy(),
             self.restrained[terms],
+            self.vaguest,
         )
 
     def term(self, position: int) -> Floats:
@@ -65,46 +69,54 @@ class Fit:
 
 def fit(sample: Sample, terms: Floats, start: Floats) -> Fit:
     """`terms` is (term, row), and holds any intercept. `start` is a guess at `Fit.linear`."""
-    restrained = np.zeros(len(terms), bool)
-    found, runs_away = _newton(sample, terms, start, restrained)
-    return _newton(sample, terms, start, runs_away)[0] if runs_away.any() else found
+    found = _newton(sample, terms, start, np.zeros(len(terms), bool))
+    if sample.scale.multiplies and (runs_away := _runaways(terms, found.estimates)).any():
+        return _newton(sample, terms, start, runs_away)
+    return found
 
 
-def _newton(sample: Sample, terms: Floats, start: Floats, restrained: Mask) -> tuple[Fit, Mask]:
-    """Also says which terms were still on their way to infinity when the fit stopped improving."""
-    linear, coefficients = start, np.zeros(len(terms))
+def _newton(sample: Sample, terms: Floats, start: Floats, restrained: Mask) -> Fit:
+    linear = start
     residuals, information = sample.residuals(linear)
     precision = np.zeros(len(terms))
-    precision[restrained] = (_ranges(terms[restrained]) / RESTRAINT) ** 2
-    for steps in range(MOST_STEPS):
-        dispersion = sample.dispersion(residuals, information, len(terms))
+    precision[restrained] = (_sizes(terms[restrained]) / RESTRAINT) ** 2
+    precision *= sample.dispersion(residuals, information, len(terms))
+    for _ in range(MOST_STEPS):
+        negligible = CLOSE_ENOUGH * sample.dispersion(residuals, information, len(terms))
         scaled = terms * np.sqrt(information)
-        gram = scaled @ scaled.T
-        inverse = _inverse(gram + np.diag(precision * dispersion))
-        target = inverse @ (terms @ (information * linear + residuals))
-        change = target @ terms - linear
+        inverse = _inverse(scaled @ scaled.T + np.diag(precision))
+        coefficients = inverse @ (terms @ (information * linear + residuals))
+        change = coefficients @ terms - linear
         gain = change @ (information * change)
+        # Far from the best fit a whole step can overshoot it.
         for share in 0.5 ** np.arange(20):
             residuals, information = sample.residuals(linear + share * change)
-            # Far from the best fit a whole step can overshoot it.
-            if residuals @ change > -gain / 2 or gain <= CLOSE_ENOUGH * dispersion:
+            if residuals @ change > -gain / 2 or gain <= negligible:
                 break
-        step = share * (target - coefficients)
         linear = linear + share * change
-        coefficients = target if share == 1 or not steps else coefficients + step
-        if gain <= CLOSE_ENOUGH * dispersion or not sample.scale.multiplies:
+        if gain <= negligible or not sample.scale.multiplies:
             break
     dispersion = sample.dispersion(residuals, information, len(terms))
-    vagueness = inverse * dispersion
-    covariance = _sandwich(terms, scaled, inverse, residuals) if sample.robust else vagueness
-    runs_away = np.zeros(len(terms), bool)
-    if steps > 2:
-        runs_away = abs(step) * _ranges(terms) > 0.3
-    return Fit(Estimates(coefficients, covariance, vagueness, restrained), linear), runs_away
+    plain = inverse * dispersion
+    covariance = _sandwich(terms, scaled, inverse, residuals) if sample.robust else plain
+    vaguest = dispersion / information.mean()
+    return Fit(Estimates(coefficients, covariance, plain, restrained, vaguest), linear)
 
 
-def _ranges(terms: Floats) -> Floats:
-    return np.maximum(terms.max(axis=1), 0) - np.minimum(terms.min(axis=1), 0)
+def _runaways(terms: Floats, estimates: Estimates) -> Mask:
+    """The terms whose effect is both absurd and unknown, as where they separate the outcomes."""
+    errors = np.sqrt(abs(estimates.plain.diagonal()))
+    extent = np.minimum(abs(estimates.coefficients), errors)
+    runs_away = extent * np.maximum(terms.max(axis=1), -terms.min(axis=1)) > ABSURD
+    runs_away[runs_away] = extent[runs_away] * _sizes(terms[runs_away]) > ABSURD
+    return runs_away
+
+
+def _sizes(terms: Floats) -> Floats:
+    """How large each term gets, but for a few outliers."""
+    sizes = abs(terms)
+    tenth = np.partition(sizes, -10, axis=1)[:, -10]
+    return np.where(tenth > 0, tenth, sizes.max(axis=1))
 
 
 def _inverse(gram: Floats) -> Floats:

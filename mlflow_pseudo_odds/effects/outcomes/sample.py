@@ -26,10 +26,9 @@ class Sample:
     """Whether errors come from each row's own residual, not from the scale's variance."""
 
     @classmethod
-    def of(cls, rows: Rows, targets: Floats, scale: Scale) -> "Sample":
+    def of(cls, rows: Rows, targets: Floats, offset: Floats, scale: Scale) -> "Sample":
         """More exposure is more evidence. A greater sampling weight is not."""
         exposure = np.ones(len(rows)) if rows.exposure is None else rows.exposure
-        offset = np.zeros(len(rows)) if rows.offset is None else rows.offset
         sampling = rows.weights / exposure
         weights = exposure * sampling / sampling.mean()
         return cls(

@@ -54,15 +54,19 @@ class Column:
         return np.bincount(self.cells + 1, minlength=self.feature.cells + 1)[1:]
 
     def cuts(self, profile: Profile) -> list[int]:
-        """The cells on the axis that any sentence compares."""
+        """The cells on the axis that get a line in the odds table."""
+        ends = {cell for each in profile.shape.stretches for cell in (each.left, each.right)}
+        return sorted(ends | self.cited(profile))
+
+    def cited(self, profile: Profile) -> set[int]:
+        """The cells on the axis that a sentence may compare."""
         if not isinstance(feature := self.feature, NumericFeature):
-            return []
-        cuts = {feature.reference, *feature.headline, *getattr(profile.shape, "firm", ())}
-        for stretch in profile.shape.stretches:
-            cuts |= {stretch.left, stretch.right}
-        if turn := profile.shape.turn:
-            cuts |= {turn.left, turn.cell, turn.right}
-        return sorted(cuts)
+            return set()
+        shape = profile.shape
+        cells = {feature.reference, *feature.headline}
+        for part in filter(None, (shape.turn, shape.lead, shape.cliff)):
+            cells |= {part.left, part.right}
+        return cells | ({shape.turn.cell} if shape.turn else set())
 
     def progress(self, start: int, end: int) -> Floats:
         """How far each row lies from one cell to another, from 0 to 1. NaN if beside the way."""
@@ -86,64 +90,86 @@ class Terms:
     """(term, cell)"""
     is_known: Mask
     """The cells that enough rows speak of."""
+    is_tied: bool
+    """A level marks the same rows as a level of another feature, so no fit can free both."""
 
 
 def terms_of(column: Column, profile: Profile, own: Floats, fewest: int, unit: float) -> Terms:
     """`own` is the model's curve at each row. A term needs `fewest` rows to give a figure."""
-    cells = np.arange(column.feature.cells)
+    rows, cells = len(own), np.arange(column.feature.cells)
     commonest = column.apart[np.argsort(-column.rows[column.apart], kind="stable")[:MOST_LEVELS]]
     levels = commonest[column.rows[commonest] >= fewest]
     # Rows and cells side by side, so that both get the same terms.
-    places = np.concatenate([column.cells, cells])
     curve = np.concatenate([own, profile.effects])
-    knots, ramps = _ramps(column, profile, curve, unit)
-    terms = np.concatenate([ramps, places == levels[:, None]])
+    knots, ramps, on_ramps = _along_the_axis(column, profile, curve, fewest, unit)
+    terms = np.concatenate([ramps, np.concatenate([column.cells, cells]) == levels[:, None]])
+    # What those cannot draw of the model's curve is one more term, which is 0 at each of them.
     remainder = curve - profile.effects[[*knots, *levels]] @ terms
     rare = terms.sum(axis=0) < 0.5
-    rows = len(own)
     if rare[:rows].any():
         terms = np.vstack([terms, rare])
         remainder[rare] -= remainder[:rows][rare[:rows]].mean()
-    is_thin = np.count_nonzero(terms[:, :rows], axis=1) < fewest
-    is_unknown = rare[rows:] | terms[is_thin, rows:].any(axis=0)
     # They add up to 1 in every row, so the intercept stands for the largest.
     terms = np.delete(terms, terms[:, :rows].sum(axis=1).argmax(), axis=0)
     if varies(remainder[:rows], unit):
         terms = np.vstack([terms, remainder])
-    terms = terms[terms[:, :rows].any(axis=1)]
-    return Terms(terms[:, :rows], terms[:, rows:], ~is_unknown)
+    is_known = np.zeros(len(cells), bool)
+    is_known[[*on_ramps, *levels]] = True
+    return Terms(terms[:, :rows], terms[:, rows:], is_known, bool(column.feature.implied))
 
 
 def varies(term: Floats, unit: float) -> bool:
     return bool(term.std() > NEGLIGIBLE * unit)
 
 
-def _ramps(
-    column: Column, profile: Profile, curve: Floats, unit: float
-) -> tuple[list[int], Floats]:
-    """The cells at which the ramps meet, and (cell, place): 1 there, down to 0 at the next."""
-    knots, positions = column.cuts(profile), np.concatenate([column.positions, column.axis])
-    if not knots:
-        return [], np.empty((0, len(positions)))
+def _along_the_axis(
+    column: Column, profile: Profile, curve: Floats, fewest: int, unit: float
+) -> tuple[list[int], Floats, list[int]]:
+    """The *knots*, cells at which ramps meet; a term for each; and the cells that get a figure."""
+    cuts, positions = column.cuts(profile), np.concatenate([column.positions, column.axis])
+    ranked = np.sort(column.positions[~np.isnan(column.positions)])
+    if len(ranked) < fewest:
+        return [], np.empty((0, len(positions))), []
+    ends = [cuts[0], cuts[-1]]
+    if len(cuts) > 1 and _rows_on_ramps(column.axis[ends], ranked).min() >= fewest:
+        # A column that the model ignores may hold any outlier, so its line stops at the ends.
+        is_ignored = np.ptp(profile.effects[ends]) <= NEGLIGIBLE * unit
+        line = _ramps(column.axis[ends], positions, extended=not is_ignored)
+        if not varies((curve - profile.effects[ends] @ line)[~np.isnan(positions)], unit):
+            return ends, line, list(range(column.feature.points))
+    knots = _well_founded(cuts, column.cited(profile), column.axis, ranked, fewest)
+    return knots, _ramps(column.axis[knots], positions, extended=False), knots
+
+
+def _well_founded(
+    cuts: list[int], cited: set[int], axis: Floats, ranked: Floats, fewest: int
+) -> list[int]:
+    """Drop cuts until each has rows enough. A cited one first takes over its neighbours' rows."""
+    knots = list(cuts)
+    while (rows := _rows_on_ramps(axis[knots], ranked)).min() < fewest:
+        thinnest = int(rows.argmin())
+        near = [place for place in (thinnest, thinnest + 1, thinnest - 1) if 0 <= place < len(rows)]
+        del knots[min(near, key=lambda place: (knots[place] in cited, rows[place]))]
+    return knots
+
+
+def _rows_on_ramps(knots: Floats, ranked: Floats) -> Positions:
+    """For each knot, the rows that lie strictly between its two neighbours."""
+    below_next = np.append(np.searchsorted(ranked, knots[1:], "left"), len(ranked))
+    return below_next - np.append(0, np.searchsorted(ranked, knots[:-1], "right"))
+
+
+def _ramps(knots: Floats, positions: Floats, extended: bool) -> Floats:
+    """(knot, position): 1 at the knot, falling to 0 at its neighbours. 0 off the axis."""
     on_axis = np.flatnonzero(~np.isnan(positions))
-    ends = [knots[0], knots[-1]]
-    low, high = column.axis[ends]
-    if len(knots) == 1:
-        return knots, ~np.isnan(positions)[None] * 1.0
-    along = (positions[on_axis] - low) / (high - low)
-    along = np.nan_to_num(along, posinf=1, neginf=0)
-    first, last = profile.effects[ends]
-    off_the_line = curve[on_axis] - (first + (last - first) * along)
-    if varies(off_the_line, unit):
-        along = along.clip(0, 1)
-    else:
-        knots = ends
-        if abs(last - first) <= NEGLIGIBLE * unit:
-            along = along.clip(0, 1)  # a column that the model ignores may hold any outlier
-    cuts = (column.axis[knots] - low) / (high - low)
-    left = np.searchsorted(cuts[1:-1], along)
-    share = (along - cuts[left]) / np.diff(cuts)[left]
     ramps = np.zeros((len(knots), len(positions)))
+    if len(knots) == 1:
+        ramps[0, on_axis] = 1
+        return ramps
+    places = np.nan_to_num(positions[on_axis], neginf=knots[0], posinf=knots[-1])
+    left = np.searchsorted(knots[1:-1], places)
+    share = (places - knots[left]) / np.diff(knots)[left]
+    share = share if extended else share.clip(0, 1)
     ramps[left, on_axis] = 1 - share
     ramps[left + 1, on_axis] = share
-    return knots, ramps
+    return ramps
