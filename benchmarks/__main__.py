@@ -5,7 +5,7 @@ import os
 import platform
 import sys
 
-SUITES = ("scikit_learn", "woodelf", "opaque", "evaluate", "scale", "sweep")
+SUITES = ("textbook", "registered", "sizes", "wide", "opaque", "woodelf", "evaluate", "scale", "sweep")
 
 if __name__ == "__main__":
     os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")

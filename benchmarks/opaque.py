@@ -8,7 +8,7 @@ from sklearn.neural_network import MLPClassifier
 
 from benchmarks.cases import ESTIMATORS, synthetic
 from benchmarks.measuring import header, line, timed
-from benchmarks.scikit_learn import ours, theirs
+from benchmarks.race import ours, theirs
 
 
 class Opaque(ClassifierMixin, BaseEstimator):

@@ -6,7 +6,7 @@ from woodelf.pdp import woodelf_fast_pdp
 
 from benchmarks.cases import ESTIMATORS, synthetic
 from benchmarks.measuring import header, line, timed
-from benchmarks.scikit_learn import ours
+from benchmarks.race import ours
 from mlflow_pseudo_odds import explain
 
 

@@ -77,10 +77,3 @@ def _faster(
     tolerance = max(builder.tolerance, builder.predictor.tolerance)
     link = check.link_to(expected, check.answers(exact, moves), tolerance, name)
     return PartEngine(name, builder.predictor.layout, Linked(part, link), model)
-
-
-def build(
-    name: EngineName, predictor: Predictor, rows: pd.DataFrame, workers: Workers
-) -> PartEngine:
-    """TEMPORARY: until Spark is shipped the engine itself."""
-    return choose(predictor, [], rows, "model" if name == "model" else "fast", workers).engine
