@@ -8,7 +8,7 @@ import numpy as np
 from mlflow_pseudo_odds.data.feature import FEW_ROWS
 from mlflow_pseudo_odds.describe import stories
 from mlflow_pseudo_odds.describe.flags import cautions
-from mlflow_pseudo_odds.describe.topic import Topic
+from mlflow_pseudo_odds.describe.topic import MINOR, Topic
 from mlflow_pseudo_odds.effects.shapes import CLIFF
 from mlflow_pseudo_odds.results.summary import Finding, FindingKind, Pair, Provenance
 
@@ -25,7 +25,6 @@ MOST_OF_A_KIND = {
     "both_ways": 2,
     "groups_differ": 2,
 }
-MINOR = 0.2  # of the top importance: such a feature's quirks are not worth the reader's time
 
 
 def ranked(findings: list[Finding]) -> list[Finding]:

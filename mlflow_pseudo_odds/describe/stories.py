@@ -7,7 +7,7 @@ import numpy as np
 
 from mlflow_pseudo_odds.data.feature import FEW_ROWS
 from mlflow_pseudo_odds.data.numeric import NumericFeature
-from mlflow_pseudo_odds.describe.outcomes import evidence
+from mlflow_pseudo_odds.describe.outcomes import evidence, whole
 from mlflow_pseudo_odds.describe.topic import Topic
 from mlflow_pseudo_odds.describe.voice import sentence
 from mlflow_pseudo_odds.effects.profiles import Headline
@@ -36,6 +36,7 @@ def story(topic: Topic, cautions: dict[Flag, str]) -> list[str]:
     return [
         *(words for cell in first for words in _with_evidence(topic, cell)),
         *shape,
+        *whole(topic),
         *(apart(topic, cell) for cell in cells if cell not in first),
         *cautions.values(),
         *_asides(topic),

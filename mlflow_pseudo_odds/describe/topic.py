@@ -6,12 +6,13 @@ import numpy as np
 
 from mlflow_pseudo_odds.data.feature import Feature
 from mlflow_pseudo_odds.describe.voice import Voice
-from mlflow_pseudo_odds.effects.outcomes import FeatureOutcomes
-from mlflow_pseudo_odds.effects.outcomes.lines import Count
+from mlflow_pseudo_odds.effects.outcomes import Count, FeatureOutcomes
 from mlflow_pseudo_odds.effects.profiles import FeatureNumbers, Profile, Response
 from mlflow_pseudo_odds.results.summary import Finding, FindingKind
 from mlflow_pseudo_odds.scales import Scale
 from mlflow_pseudo_odds.wording import named, value_text
+
+MINOR = 0.2  # of the top importance: such a feature's quirks are not worth the reader's time
 
 
 @dataclass(frozen=True)
