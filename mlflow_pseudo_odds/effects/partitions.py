@@ -1,6 +1,7 @@
 """Spark DataFrames: plan on a sample, then run the same accumulate step on every partition."""
 
 import pickle
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class _Task:
-    """All that a partition needs. It is shipped once, as a broadcast."""
+    """All that a partition needs."""
 
     plan: Plan
     predictor: Predictor
@@ -49,7 +50,7 @@ class _Task:
         totals, engine = Totals(), self.engine
         scorer = engine.prepare(self.plan.sweeps)
         for batch in batches:
-            table = Table(self._as_planned(to_frame(batch)))
+            table = Table(self._as_planned(to_frame(batch.rename_columns(self.columns))))
             rows = weighted_rows(table, list(self.example.columns), self.target, self.options)
             # Every row is a PDP row or none is; single rows were kept by the driver.
             plan = replace(self.plan, pdp_rows=len(rows) if self.plan.pdp_rows else 0)
@@ -58,11 +59,12 @@ class _Task:
         return totals
 
     def _as_planned(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """Arrow gives integers as floats, and booleans as objects, only in a batch with nulls."""
-        planned = self.example.dtypes
-        widened = {
-            name: to for name, to in planned.items() if to.kind in "fO" and frame[name].dtype != to
-        }
+        """Arrow gives integers as floats, and booleans as objects, only in a batch with nulls.
+
+        Text that the signature calls dates was parsed for the plan, too.
+        """
+        planned = self.example.dtypes.items()
+        widened = {name: to for name, to in planned if to.kind in "fOM" and frame[name].dtype != to}
         return frame.astype(widened) if widened else frame
 
 
@@ -77,7 +79,9 @@ def over_all_partitions(
     target = None if study.rows.targets is None else study.target
     plan = replace(plan, pdp_rows=int(all_pdp), ice_lines=0)
     task = _Task(plan, subject.predictor, engine, study.rows.frame.iloc[:1], target, options)
+    # By position, since `mapInArrow` takes a dot in a name for a field.
     data = study.table.spark.select(*map(quoted, task.columns))
+    data = data.toDF(*(f"column_{position}" for position in range(len(task.columns))))
     try:
         if subject.predictor.is_remote:
             # Only the driver can call a Spark ML or served model, so the rows pass through it.
@@ -94,17 +98,16 @@ def over_all_partitions(
 
 
 def _on_executors(data: DataFrame, task: _Task) -> Totals:
-    # A broadcast's own pickling cannot take the functions in a predictor.
-    shipped = data.sparkSession.sparkContext.broadcast(cloudpickle.dumps(task))
+    # Spark broadcasts a large function by itself. Spark Connect has no context to do it with.
+    shipped = cloudpickle.dumps(task)
 
     def tally(batches: Iterable[Any]) -> list[Totals]:
         with Workers(1) as workers:  # Spark already runs a task on each core
-            return [pickle.loads(shipped.value).run(batches, workers)]
+            return [pickle.loads(shipped).run(batches, workers)]
 
     totals = Totals()
     for part in _gathered(data, tally):
         totals.add(part)
-    shipped.unpersist()
     return totals
 
 
@@ -127,5 +130,5 @@ def _gathered(
 
 def _cause(error: Exception) -> str:
     """Our own message from inside an executor's traceback, if there is one."""
-    _, found, message = str(error).rpartition("PseudoOddsError: ")
-    return message.partition("\n")[0] if found else gist(error)
+    ours = re.findall(r"(?:PseudoOddsError|ModelFailure): (.*)", str(error))
+    return ours[-1] if ours else gist(error)

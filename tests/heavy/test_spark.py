@@ -1,6 +1,7 @@
 """Real local Spark gives the single machine's figures."""
 
 import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -9,10 +10,22 @@ import numpy as np
 import pytest
 from pyspark.ml import Pipeline
 from pyspark.ml.classification import LogisticRegression as SparkLogisticRegression
-from pyspark.ml.feature import StringIndexer, VectorAssembler
+from pyspark.ml.evaluation import BinaryClassificationEvaluator
+from pyspark.ml.feature import Binarizer, SQLTransformer, StringIndexer, VectorAssembler
+from pyspark.ml.regression import LinearRegression
+from pyspark.ml.tuning import TrainValidationSplit
 from pyspark.sql import SparkSession, functions
-from sklearn.linear_model import LogisticRegression
-from support import assert_same_curves, explain_log_odds, loans, log_model, pipeline, register, row
+from sklearn.linear_model import LogisticRegression, PoissonRegressor
+from support import (
+    assert_pdp,
+    assert_same_curves,
+    explain_log_odds,
+    loans,
+    log_model,
+    pipeline,
+    register,
+    row,
+)
 from xgboost import XGBClassifier
 
 from mlflow_pseudo_odds import PseudoOddsError, PseudoOddsWarning, explain
@@ -115,12 +128,87 @@ def test_a_model_s_fault_in_a_partition_is_named(spark):
         explain_log_odds(model, partitioned(spark, 2), **EVERY_ROW)
 
 
-@pytest.mark.parametrize("form", ["logged", "every row"])
-def test_a_spark_ml_pipeline_is_explained_from_its_probability_column(
-    spark, store, monkeypatch, form
-):
+def test_exposure_and_offset_columns_with_a_dot_in_their_names(spark):
+    data = DATA[["income", "age"]].set_axis(["net.income", "age"], axis=1)
+    model = PoissonRegressor().fit(data / 100, y)
+    data = (data / 100).assign(**{"n.claims": y, "in.force": DATA.weight, "log.base": X.age / 70})
+    options = EVERY_ROW | {"exposure": "in.force", "offset": "log.base"}
+    result = explain(model, spark.createDataFrame(data).repartition(3), "n.claims", **options)
+    expected = explain(model, data, "n.claims", **options)
+    assert_same_curves(result, expected, 1e-9, ignoring=OF_THE_FIRST_ROWS)
+
+
+CONNECT = """
+import pandas as pd
+from pyspark.sql import SparkSession
+from mlflow_pseudo_odds import explain
+
+spark = SparkSession.builder.remote("local[1]").config("spark.ui.enabled", "false").getOrCreate()
+data = spark.createDataFrame(pd.DataFrame({"a": [0.0, 1.0] * 50, "b": range(100)})).repartition(2)
+assert "connect" in type(data).__module__
+options = {"output_scale": "value", "max_rows": None, "pdp_rows": None, "pairs": 0}
+print(explain(lambda rows: rows.a + rows.b, data, **options)["a"].to_frame().pdp.round(6).tolist())
+spark.stop()
+"""
+
+
+def test_spark_connect_scores_every_partition():
+    """In a process of its own, since one cannot hold both kinds of session."""
+    pytest.importorskip("grpc")
+    environment = os.environ | {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
+    finished = subprocess.run(
+        [sys.executable, "-c", CONNECT],
+        env=environment,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert "[49.5, 50.5]" in finished.stdout, finished.stderr[-3000:]
+
+
+@pytest.fixture
+def spark_ml(spark, store, monkeypatch):
+    """A few rows to fit Spark ML models on."""
     # PySpark takes a main module without a file, as in a pytest-xdist worker, for its own doctests.
     monkeypatch.setattr(sys.modules["__main__"], "__file__", __file__, raising=False)
+    return spark.createDataFrame(DATA[["income", "age", "bad"]][:300]).coalesce(1)
+
+
+@pytest.mark.parametrize("after", ["a query", "a stage that the pyfunc renames"])
+def test_a_spark_ml_stage_after_the_scorer_is_part_of_the_model(spark_ml, after):
+    last = SQLTransformer(statement="SELECT *, exp(raw) AS prediction FROM __THIS__")
+    if after != "a query":
+        last = Binarizer(threshold=0.3, inputCol="raw", outputCol="high")
+    assemble = VectorAssembler(inputCols=["income", "age"], outputCol="features")
+    scorer = LinearRegression(labelCol="bad", predictionCol="raw")
+    model = Pipeline(stages=[assemble, scorer, last]).fit(spark_ml)
+    rows, fit = X[["income", "age"]][:100], model.stages[1]
+
+    def predict(rows):
+        raw = rows @ fit.coefficients.toArray() + fit.intercept
+        return np.exp(raw) if after == "a query" else raw > 0.3
+
+    result = explain(log_model(mlflow.spark, model).model_uri, rows, grid_points=3, pairs=0)
+    assert_pdp(result, predict, rows)
+
+
+def test_a_spark_ml_search_over_nested_pipelines(spark_ml):
+    assemble = Pipeline(stages=[VectorAssembler(inputCols=["income", "age"], outputCol="features")])
+    scorer = SparkLogisticRegression(labelCol="bad", threshold=0.2)
+    search = TrainValidationSplit(
+        estimator=Pipeline(stages=[assemble, Pipeline(stages=[scorer])]),
+        estimatorParamMaps=[{scorer.regParam: 0.1}],
+        evaluator=BinaryClassificationEvaluator(labelCol="bad"),
+    ).fit(spark_ml)
+    result = explain(log_model(mlflow.spark, search).model_uri, X[:100], grid_points=3, pairs=0)
+    ratios = [row(result, name).odds_ratio_per_unit for name in ("income", "age")]
+    coefficients = search.bestModel.stages[1].stages[0].coefficients.toArray()
+    assert ratios == pytest.approx(np.exp(coefficients), rel=1e-6)
+
+
+@pytest.mark.usefixtures("spark_ml")
+@pytest.mark.parametrize("form", ["logged", "every row"])
+def test_a_spark_ml_pipeline_is_explained_from_its_probability_column(spark, form):
     data = spark.createDataFrame(
         DATA[:300].assign(outcome=np.where(y[:300], "bad", "good"))
     ).coalesce(2)
