@@ -57,8 +57,6 @@ def side_columns(y: Any, options: Options) -> list[str]:
 
 def weighted_rows(table: Table, columns: list[str], y: Any, options: Options) -> Rows:
     """The table's rows that have any weight. `y` and the options may name columns."""
-    if not isinstance(options, Options):  # TEMPORARY: until every caller passes the options
-        options = Options(sample_weights=options)
     targets = _beside(table, y, "target")
     given = _numbers(table, options.sample_weights, "sample_weights", least=0)
     exposure = _numbers(table, options.exposure, "exposure", least=0)

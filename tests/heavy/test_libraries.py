@@ -9,11 +9,13 @@ import mlflow
 import numpy as np
 import pytest
 import torch
-from catboost import CatBoostClassifier, CatBoostRegressor
+from catboost import CatBoostClassifier, CatBoostRanker, CatBoostRegressor, Pool
 from click.testing import CliRunner
 from mlflow.models import infer_signature
+from onnxruntime import InferenceSession
 from scipy.special import expit, softmax
 from skl2onnx import to_onnx
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.pipeline import make_pipeline
 from support import assert_pdp, coin_flips, loans, log_model, numbers, output, pipeline
@@ -43,6 +45,59 @@ def test_catboost_with_its_own_categories(classes):
         lambda rows: model.predict_proba(rows)[:, -1] if classes else model.predict(rows),
         data,
         index=-1,
+    )
+
+
+def test_catboost_s_codes_keep_their_zeros_in_a_file(tmp_path):
+    data = X.assign(c=np.where(y, "010", np.where(X.c > 0, "001", "002")))
+    model = CatBoostClassifier(10, cat_features=["c"], **QUIET).fit(data, y)
+    data.to_csv(tmp_path / "rows.csv", index=False)
+    result = explain(log_model(mlflow.catboost, model).model_uri, tmp_path / "rows.csv")
+    assert result["c"].to_dict()["grid"] == ["001", "002", "010"]
+    assert_pdp(result, lambda rows: model.predict_proba(rows)[:, 1], data)
+
+
+def test_catboost_one_against_all():
+    model = CatBoostClassifier(10, loss_function="MultiClassOneVsAll", **QUIET)
+    model.fit(X, y + (X.c > 0) + 5)
+    for options in ({}, {"output": 0}):
+        result = explain(model, X, grid_points=3, **options)
+        assert output(result, "a")["target_class"] == 5
+        assert_pdp(result, lambda rows: model.predict_proba(rows)[:, 0], X)
+
+
+def test_a_catboost_ranker_predicts_no_target():
+    model = CatBoostRanker(10, **QUIET).fit(X, y, group_id=np.arange(len(X)) // 10)
+    result = explain(model, X, y, grid_points=3)
+    assert_pdp(result, model.predict, X)
+    assert output(result, "a")["observed"] == []
+
+
+@pytest.mark.parametrize(
+    ("loss", "family"),
+    [("Poisson", "rate"), ("Tweedie:variance_power=1.5", "mean"), ("Cox", "hazard")],
+)
+def test_catboost_s_log_links_with_a_baseline_as_offset(loss, family):
+    offset = X.c.to_numpy() / 3
+    model = CatBoostRegressor(10, loss_function=loss, **QUIET).fit(X, y + 1, baseline=offset)
+    result = explain(log_model(mlflow.catboost, model).model_uri, X, offset=offset, grid_points=3)
+    assert result.to_dict()["provenance"]["family"] == family
+    assert_pdp(
+        result, lambda rows: model.predict(Pool(rows, baseline=offset), "Exponent"), X, atol=1e-5
+    )
+
+
+@pytest.mark.parametrize("trees", [20, 50, 100, 500])
+@pytest.mark.parametrize("zipmap", [True, False])
+def test_an_onnx_forest_s_rounding_neither_sets_the_clip_nor_refuses_it(trees, zipmap):
+    matrix = X.to_numpy("float32")
+    forest = RandomForestClassifier(trees, random_state=0).fit(matrix, (X.a > 0).astype(int))
+    session = InferenceSession(
+        to_onnx(forest, matrix, options={"zipmap": zipmap}).SerializeToString()
+    )
+    result, expected = (explain(each, matrix, grid_points=4, pairs=0) for each in (session, forest))
+    assert output(result, "x0")["odds_ratio"] == pytest.approx(
+        output(expected, "x0")["odds_ratio"], rel=0.01
     )
 
 

@@ -96,7 +96,7 @@ def test_boosted_estimators_get_their_columns_in_the_training_order(flavor):
     data = X.rename(columns={"a": "net income"})
     model = (
         xgb.XGBClassifier(n_estimators=5)
-        if flavor is mlflow.xgboost
+        if flavor.__name__ == "mlflow.xgboost"
         else lgb.LGBMClassifier(n_estimators=5, verbose=-1)
     ).fit(data, y)
     for signature in (None, infer_signature(data)):
@@ -271,7 +271,12 @@ def test_batches_keep_the_dtypes_that_a_signature_demands():
         }
     )
     result = explained(
-        mlflow.pyfunc, Sum(), given, {"signature": infer_signature(signed)}, output_scale="value"
+        mlflow.pyfunc,
+        Sum(),
+        given,
+        {"signature": infer_signature(signed)},
+        output_scale="value",
+        derived={},
     )
     assert result.summary.effect_per_unit.dropna().tolist() == pytest.approx([1] * 6)
     with pytest.raises(PseudoOddsError, match="'long' the type int64"):

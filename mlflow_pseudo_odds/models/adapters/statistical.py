@@ -77,11 +77,13 @@ def _inputs(results: Any) -> Inputs:
         used = _names(str(formula).partition("~")[2])
         names = [name for name in map(str, model.data.frame.keys()) if name in used]
         return Inputs(names, known_levels=_factor_levels(model.data))
-    # Thresholds and dispersions follow the coefficients. The data may have been removed.
-    width = len(results.params) - getattr(model, "k_extra", 0)
-    width = width if model.exog is None else model.exog.shape[1]
-    is_named = type(model.data).__name__ == "PandasData" and model.data.xnames
-    names = [str(name) for name in model.data.xnames[:width]] if is_named else None
+    # Without its data, a fit has only the names that it happens to have cached.
+    names = (
+        getattr(model.data, "xnames", None) if type(model.data).__name__ == "PandasData" else None
+    )
+    coefficients = len(getattr(results, "_results", results).params) - getattr(model, "k_extra", 0)
+    width = coefficients if model.exog is None else model.exog.shape[1]
+    names = [str(name) for name in names[:width]] if names else None
     inputs = Inputs(names, width, as_array=True)
     return replace(inputs, numeric=frozenset(inputs.keys))
 
@@ -108,7 +110,7 @@ def _classes(model: Any) -> list[Any] | None:
         return list(model.labels)
     if hasattr(model, "_ynames_map"):  # MNLogit
         return [_label(re.sub(r"^.*\[(.*)\]$", r"\1", str(n))) for n in model._ynames_map.values()]
-    names = model.endog_names
+    names = getattr(model, "endog_names", None)
     if isinstance(names, list) and len(names) == 2 and hasattr(model, "family"):
         levels = [re.fullmatch(r".*\[(.*)\]", name) for name in reversed(names)]
         if all(levels):

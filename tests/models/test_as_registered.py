@@ -1,0 +1,311 @@
+"""What is explained is the registered model, on rows as the user has them."""
+
+import lightgbm as lgb
+import mlflow
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
+import xgboost as xgb
+from mlflow.models import infer_signature
+from scipy import sparse
+from scipy.special import expit
+from sklearn.compose import TransformedTargetRegressor, make_column_transformer
+from sklearn.ensemble import IsolationForest, StackingClassifier, VotingClassifier
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.model_selection import FixedThresholdClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
+from sklearn.svm import OneClassSVM
+from support import assert_pdp, coin_flips, loans, log_model, loop_pdp, numbers, output, pipeline
+
+from mlflow_pseudo_odds import PseudoOddsError, PseudoOddsWarning, explain
+
+pytestmark = [pytest.mark.usefixtures("store"), pytest.mark.filterwarnings("ignore:Hint:")]
+
+X = numbers(200)
+y = coin_flips(2 * X.a - X.b)
+LOANS, BAD = loans(200)
+QUICK = {"grid_points": 3, "pairs": 0}
+LIGHT = {"n_estimators": 5, "verbose": -1}
+
+
+def second(model):
+    return lambda rows: model.predict_proba(rows)[:, 1]
+
+
+def source(result):
+    return result.to_dict()["provenance"]["probability_source"]
+
+
+@pytest.mark.parametrize("form", ["microseconds", "text", "file"])
+def test_dates_reach_a_signed_model_in_nanoseconds(form, tmp_path):
+    days = pd.to_timedelta((X.a * 300).round(), "D")
+    data = pd.DataFrame({"opened": (pd.Timestamp("2020-01-01") + days).astype("M8[ns]")})
+    as_years = FunctionTransformer(lambda rows: rows.astype("int64") / 3e16 - 52)
+    model = make_pipeline(as_years, LogisticRegression()).fit(data, y)
+    uri = log_model(mlflow.sklearn, model, signature=infer_signature(data)).model_uri
+    data.to_csv(tmp_path / "rows.csv", index=False)
+    given = {"microseconds": data.astype("M8[us]"), "text": data.astype(str)}
+    result = explain(uri, given.get(form, tmp_path / "rows.csv"), **QUICK)
+    assert_pdp(result, second(model), data)
+    assert "pyfunc" not in source(result)
+
+
+def test_a_pyfunc_that_differs_from_the_model_inside_it_has_the_last_word():
+    class Floored(LinearRegression):
+        pass
+
+    model = Floored().fit(X, X.a)
+    loaded = mlflow.pyfunc.load_model(log_model(mlflow.sklearn, model).model_uri)
+    assert "pyfunc" not in source(explain(loaded, X, **QUICK))
+    loaded.predict = lambda rows, params: model.predict(rows).clip(0)
+    result = explain(loaded, X, **QUICK)
+    assert_pdp(result, lambda rows: rows.a.clip(0), X)
+    assert "pyfunc" in source(result)
+
+
+def test_a_threshold_of_its_own_does_not_cost_a_classifier_its_probabilities():
+    model = FixedThresholdClassifier(LogisticRegression(), threshold=0.1).fit(X, y)
+    assert_pdp(explain(log_model(mlflow.sklearn, model).model_uri, X, **QUICK), second(model), X)
+
+
+def test_xgboost_s_parameters_act_or_are_refused():
+    model = xgb.XGBRegressor(n_estimators=6, objective="count:poisson").fit(X, y)
+    params = {"output_margin": True, "iteration_range": [0, 3], "shrink": 2}
+    uri = log_model(mlflow.xgboost, model, signature=infer_signature(X, params=params)).model_uri
+    assert_pdp(
+        explain(uri, X, **QUICK),
+        lambda rows: model.predict(rows, output_margin=True, iteration_range=(0, 3)),
+        X,
+    )
+    for form in (uri, model):
+        with pytest.raises(PseudoOddsError, match=r"Unknown XGBoost parameter.*'shrink'"):
+            explain(form, X, predict_params={"shrink": 3})
+
+
+BUREAU = pd.Series(np.random.default_rng(3).normal(size=len(X)), [f"id{n}" for n in range(len(X))])
+
+
+def looks_up(rows):
+    return rows.a + BUREAU[rows.index].to_numpy()
+
+
+def joins(rows):
+    return rows.join(BUREAU.rename("bureau")).join(rows.a.rename("again")).eval("again + bureau")
+
+
+def averages_by_label(rows):
+    return rows.a.groupby(level=0).transform("mean") + BUREAU[rows.index].to_numpy()
+
+
+@pytest.mark.parametrize("model", [looks_up, joins, averages_by_label])
+def test_changed_rows_keep_their_labels_with_repeats_or_without(model):
+    data = X[["a", "b"]].round().set_axis(BUREAU.index)  # rows that differ only in their labels
+    result = explain(model, data, output_scale="log_odds", **QUICK)
+    assert_pdp(result, lambda rows: expit(looks_up(rows)), data)
+
+
+def test_a_model_that_needs_its_rows_counted_from_0_gets_them_so():
+    def model(rows):
+        doubled = pd.DataFrame({"doubled": 2 * rows.a.to_numpy()})
+        return pd.concat([rows, doubled], axis=1).eval("doubled + b")
+
+    assert_pdp(explain(model, X, output_scale="value", **QUICK), model, X)
+
+
+def test_a_two_level_index_with_repeats():
+    data = LOANS.set_index([np.arange(200) // 4, np.arange(200) % 2])
+    model = pipeline(LogisticRegression()).fit(data, BAD)
+    assert_pdp(explain(model, data, BAD, by="job", grid_points=3), second(model), LOANS)
+
+
+@pytest.mark.parametrize("engine", ["fast", "model"])
+@pytest.mark.parametrize("form", [sparse.csr_matrix, sparse.csc_array])
+def test_a_booster_trained_on_sparse_rows_gets_sparse_rows(form, engine):
+    counts = pd.DataFrame(np.random.default_rng(0).poisson(0.7, (200, 2)) * 1.0).add_prefix("x")
+    matrix = sparse.csr_matrix(counts)
+    model = xgb.XGBClassifier(n_estimators=5).fit(matrix, coin_flips(3 * (counts.x0 > 0) - 1))
+    result = explain(model, form(matrix), engine=engine)
+    assert_pdp(result, lambda rows: second(model)(sparse.csr_matrix(rows)), counts)
+    matrix.data[0] = 0
+    with pytest.raises(PseudoOddsError, match="stores some zeros"):
+        explain(model, matrix)
+
+
+@pytest.mark.parametrize("dtype", ["boolean", object])
+@pytest.mark.parametrize("kind", ["lightgbm", "python"])
+def test_booleans_with_gaps_under_a_signature(kind, dtype):
+    data = X.assign(c=pd.Series(y == 1, dtype="boolean").mask(X.c > 1))
+    inner = lgb.LGBMClassifier(**LIGHT).fit(data, y)
+
+    class Custom(mlflow.pyfunc.PythonModel):
+        def predict(self, context, model_input, params=None):
+            return inner.predict_proba(model_input.astype({"c": "boolean"}))
+
+    flavor, model = (mlflow.lightgbm, inner) if kind == "lightgbm" else (mlflow.pyfunc, Custom())
+    uri = log_model(flavor, model, signature=infer_signature(data)).model_uri
+    result = explain(uri, data.astype({"c": dtype}), **QUICK)
+    assert_pdp(result, second(inner), data)
+    expected = loop_pdp(second(inner), data, "c", [None])[0]
+    assert output(result, "c")["missing"]["pdp"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("model", [xgb.XGBClassifier(n_estimators=3), LogisticRegression()])
+def test_two_level_column_names(model):
+    data = X.set_axis(pd.MultiIndex.from_product([["amount"], ["mean", "max", "min"]]), axis=1)
+    result = explain(model.fit(data, y), data, np.c_[y], **QUICK)
+    name = str(("amount", "mean"))
+    expected = loop_pdp(second(model), data, ("amount", "mean"), result[name].to_dict()["grid"])
+    assert output(result, name)["pdp"] == pytest.approx(expected, abs=1e-6)
+
+
+def test_a_python_model_that_takes_each_row_as_a_list():
+    class Listed(mlflow.pyfunc.PythonModel):
+        def predict(self, model_input: list[list[float]], params=None) -> list[float]:
+            return [2 * row[1] for row in model_input]
+
+    uri = log_model(mlflow.pyfunc, Listed()).model_uri
+    assert_pdp(explain(uri, X[:30], output_scale="value", **QUICK), lambda rows: 2 * rows.b, X[:30])
+
+
+@pytest.mark.parametrize("kind", ["formula", "frame", "array"])
+def test_statsmodels_without_its_data(kind):
+    data = X.assign(**{"age.group": np.where(X.c > 0, "old", "young"), "age": X.b, "y": y})
+    if kind == "formula":
+        fit = smf.logit('y ~ a + Q("age.group")', data).fit(disp=0)
+        data = data[["a", "age.group"]]
+    else:
+        fit, data = sm.Logit(y, X if kind == "frame" else X.to_numpy()).fit(disp=0), X
+    uri = log_model(mlflow.statsmodels, fit, remove_data=True).model_uri
+    assert_pdp(explain(uri, data, **QUICK), fit.predict, data)
+
+
+def test_numbers_that_the_model_treats_as_levels_are_levels():
+    data = X.assign(c=np.arange(len(X)) % 3 * 5 + 1)
+    encode = make_column_transformer((OneHotEncoder(), ["c"]), remainder="passthrough")
+    for model in (
+        smf.logit("y ~ a + C(c)", data.assign(y=y)).fit(disp=0),
+        make_pipeline(encode, LogisticRegression()).fit(data, y),
+        lgb.LGBMClassifier(**LIGHT).fit(data.to_numpy(), y, categorical_feature=[2]),
+    ):
+        result = explain(model, data, **QUICK)
+        assert [result[name].to_dict()["kind"] for name in "ac"] == ["numeric", "categorical"]
+
+
+def test_xgboost_s_code_for_missing_is_found_behind_a_pipeline():
+    data = X.assign(a=X.a.mask(X.c > 1, -5))
+    keep = make_column_transformer(("passthrough", ["b", "a"]))
+    model = make_pipeline(keep, xgb.XGBClassifier(n_estimators=3, missing=-5)).fit(data, y)
+    assert [each["value"] for each in output(explain(model, data), "a")["special"]] == [-5]
+
+
+WRAPPERS = {
+    "voting": lambda inner: VotingClassifier([("inner", inner)], voting="soft"),
+    "stacking": lambda inner: StackingClassifier([("inner", inner)], cv=2),
+    "target": lambda inner: TransformedTargetRegressor(inner, func=np.log1p, inverse_func=np.expm1),
+}
+
+
+@pytest.mark.parametrize("wrapper", WRAPPERS)
+@pytest.mark.parametrize("inner", ["booster", "pipeline"])
+def test_levels_are_known_through_any_wrapper(wrapper, inner):
+    regresses, trained_on = wrapper == "target", LOANS.astype({"job": "category"})
+    final = (lgb.LGBMRegressor if regresses else lgb.LGBMClassifier)(**LIGHT)
+    model = WRAPPERS[wrapper](final if inner == "booster" else pipeline(final)).fit(trained_on, BAD)
+    assert_pdp(
+        explain(model, LOANS, **QUICK), model.predict if regresses else second(model), trained_on
+    )
+    with pytest.warns(PseudoOddsWarning, match="'SALES'"):
+        explain(model, LOANS.assign(job=LOANS.job.str.upper()), **QUICK)
+
+
+@pytest.mark.parametrize("rows", [200, 1000], ids=["in the probe", "after it"])
+@pytest.mark.parametrize("kind", ["raises", "gives NaN"])
+def test_a_refusal_for_missing_values_names_only_the_columns_at_fault(kind, rows):
+    data = numbers(rows)
+    data.loc[5, "b"] = data.loc[6, "c"] = np.nan
+    fill = FunctionTransformer(lambda rows: rows.fillna({"c": 0}))
+    model = make_pipeline(fill, LogisticRegression()).fit(X, y)
+    given = model if kind == "raises" else lambda rows: expit(rows.a + rows.b)
+    with pytest.raises(PseudoOddsError, match="where 'b' is missing"):
+        explain(given, data, model_type="classifier")
+
+
+@pytest.mark.parametrize("noise", [4e-7, -1e-7])
+def test_the_rounding_of_a_sum_of_votes_is_no_probability(noise):
+    def votes(rows):
+        return (expit(9 * rows.a.to_numpy()) * 20).round() / 20
+
+    def rounded(rows):
+        return np.float32(1) - (1 - noise - votes(rows) * (1 - noise)).astype("float32")
+
+    exact, result = (explain(each, X, y, features=["a"]) for each in (votes, rounded))
+    assert output(result, "a")["odds_ratio"] == pytest.approx(
+        output(exact, "a")["odds_ratio"], 1e-3
+    )
+
+
+@pytest.mark.parametrize("options", [{}, {"output": 0}])
+@pytest.mark.parametrize("form", ["estimator", "booster"])
+def test_lightgbm_one_against_all(form, options):
+    model = lgb.LGBMClassifier(objective="multiclassova", **LIGHT).fit(X, y + (X.c > 0))
+    result = explain(model if form == "estimator" else model.booster_, X, **QUICK, **options)
+    assert output(result, "a")["target_class"] == 0
+    assert_pdp(result, lambda rows: model.predict_proba(rows)[:, 0], X)
+
+
+@pytest.mark.parametrize("labels", [[1, 2, 3], [0.5, 2, 10]])
+def test_a_multinomial_formula_keeps_its_classes(labels):
+    fit = smf.mnlogit("grade ~ a", X.assign(grade=np.take(labels, y + (X.c > 0)))).fit(disp=0)
+    outputs = explain(fit, X, **QUICK)["a"].to_dict()["outputs"]
+    assert [each["target_class"] for each in outputs] == labels
+
+
+@pytest.mark.parametrize("model", [IsolationForest(n_estimators=5), OneClassSVM(nu=0.1)])
+def test_an_outlier_detector_is_told_by_its_outliers_and_not_as_the_target(model):
+    fraud = pd.Series(model.fit(X).predict(X) == -1, name="fraud").astype(int)
+    with pytest.warns(PseudoOddsWarning, match="only labels"):
+        result = explain(model, X, fraud, **QUICK)
+    assert_pdp(result, lambda rows: model.predict(rows) == -1, X)
+    assert "fraud" not in " ".join(output(result, "a")["story"])
+
+
+@pytest.mark.parametrize("model", [lgb.LGBMRanker(**LIGHT), xgb.XGBRanker(n_estimators=5)])
+def test_a_rank_is_explained_and_not_compared_with_the_target(model):
+    result = explain(model.fit(X, y, group=[10] * 20), X, y, **QUICK)
+    assert_pdp(result, model.predict, X)
+    assert output(result, "a")["observed"] == []
+
+
+def risk(rows):
+    return expit(2 * rows.a)
+
+
+@pytest.mark.parametrize(
+    ("model", "predictions"),
+    [
+        (lambda rows: np.c_[1 - risk(rows), risk(rows)], "prediction"),
+        (lambda rows: pd.DataFrame({"label": risk(rows) > 0.3, "p": risk(rows)}), "label"),
+        (
+            lambda rows: pd.DataFrame(
+                {"label": risk(rows).round(), 0: 1 - risk(rows), 1: risk(rows)}
+            ),
+            "label",
+        ),
+        (lambda rows: pd.DataFrame({"other": risk(-rows) / 2, "risk": risk(rows)}), "risk"),
+    ],
+)
+def test_evaluate_s_predictions_never_discards_the_probabilities(model, predictions):
+    result = mlflow.models.evaluate(
+        model,
+        X.assign(y=y),
+        targets="y",
+        predictions=predictions,
+        model_type="classifier",
+        evaluators=["pseudo_odds"],
+        evaluator_config={"pseudo_odds": QUICK | {"charts": False}},
+    )
+    curve = result.artifacts["pseudo_odds/curves/a.json"].content
+    assert curve["outputs"][0]["odds_ratio_per_unit"] == pytest.approx(np.exp(2))
