@@ -1,6 +1,7 @@
 target_class: 1
 max_baseline_change: 3
+max_row_change: 2
 features:
-  Income: {monotone: decreasing, tolerance: 0.05, max_row_share: 0.1}
+  Income: {monotone: decreasing, missing: {min: 1}}
   Amount: {monotone: increasing}
   Records: {odds_ratio: {min: 2, max: 10}}

@@ -1,6 +1,6 @@
 """The checkers of the rules on the model as a whole."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from mlflow_pseudo_odds.data.numeric import NumericFeature
 from mlflow_pseudo_odds.describe.checks import Check, Evidence, names, values_tried
@@ -52,7 +52,7 @@ def row_change(evidence: Evidence, policy: Policy) -> Iterator[Check]:
 
 
 def _over(
-    evidence: Evidence, rule: str, limit: float, changes: list[tuple[str | None, float, str]]
+    evidence: Evidence, rule: str, limit: float, changes: Iterable[tuple[str | None, float, str]]
 ) -> list[Breach]:
     return [
         Breach(

@@ -47,14 +47,14 @@ def along(feature: Feature, trial: Trial, curve: Floats, move: Move) -> str:
     ends = trial.places[[move.start, move.end]]
     if not isinstance(feature, NumericFeature):
         return between(feature, *ends.tolist())
-    if ends[1] <= feature.axis[0]:
+    if trial.is_exact and ends[1] <= feature.axis[0]:
         return f"below the data's range of {feature.name}"
-    if trial.places[move.start + 1] > feature.axis[-1]:
+    if trial.is_exact and trial.places[move.start + 1] > feature.axis[-1]:
         return f"above the data's range of {feature.name}"
     if trial.is_exact:  # each value stands for a stretch: take the rows' values around the move
         ranked = feature.rounder.ranked
         after = ranked.searchsorted(trial.places[[move.start + 1, move.end]])
-        ends = ranked.take(after - [1, 0], mode="clip")
+        ends = ranked.take(np.subtract(after, [1, 0]), mode="clip")
     low, high = (_spot(feature, end) for end in ends)
     if low == high:
         return near(feature, ends[0])

@@ -1,6 +1,6 @@
 """Trying a policy's values in each row. Curves have the shape (class, row, value)."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,12 +12,13 @@ from mlflow_pseudo_odds.effects.accumulate import CHUNK_VALUES
 from mlflow_pseudo_odds.effects.measured import Measured
 from mlflow_pseudo_odds.engines.choice import choose
 from mlflow_pseudo_odds.engines.interface import Picks, Scores
+from mlflow_pseudo_odds.models.link import Link
 from mlflow_pseudo_odds.prepare.plan import EVERYONE, FeaturePlan
 from mlflow_pseudo_odds.prepare.study import Study
 from mlflow_pseudo_odds.prepare.trials import Trial
 from mlflow_pseudo_odds.scales import Scale
 
-CHEAP_VALUES = 1_100  # a trial, on average: so many cost a fast engine little in any number of rows
+CHEAP_VALUES = 500  # a trial, on average: so many cost the tree engine little in any row
 MOST_SCORES = 12_000_000  # otherwise, rows beyond the PDP rows are checked only up to this
 
 
@@ -67,7 +68,8 @@ def run_trials(study: Study, model: Measured) -> dict[Trial, Tried]:
     sweeps = [tally.trial.sweep for tally in tallies]
     choice = choose(predictor, sweeps, study.rows.frame, study.options.engine, workers)
     values, rows = sum(sweep.shared for sweep in sweeps), study.rows
-    if choice.engine.name not in ("trees", "linear") or values > CHEAP_VALUES * len(sweeps):
+    is_cheap = choice.engine.name == "trees" and values <= CHEAP_VALUES * len(sweeps)
+    if not is_cheap and choice.engine.name != "linear":
         rows = rows[: max(model.plan.pdp_rows, MOST_SCORES // values)]
 
     def run(chunk: Rows) -> list[_Part]:
@@ -117,18 +119,18 @@ class _Part:
 @dataclass(frozen=True)
 class _Tally:
     trial: Trial
-    linear: Callable[[Floats], Floats]
+    link: Link
     output: int
     sign: int = 0
     plan: FeaturePlan | None = None
 
     def of(self, rows: Rows, scores: Scores, position: int) -> _Part:
-        curves = self.linear(scores.swept(position))
+        curves = self.link.linear(scores.swept(position), rows.offset)
         own = curves[self.output]
         if self.sign:
             moves = reversals(own, self.sign).max(axis=1)
         else:  # the row's own value may not be among those tried
-            as_it_is = self.linear(scores.unchanged)[..., None]
+            as_it_is = self.link.linear(scores.unchanged, rows.offset)[..., None]
             moves = np.ptp(np.concatenate([curves, as_it_is], axis=2), axis=2).max(axis=0)
         weights = self._measuring(rows) * rows.weights[:, None]
         worst = int(moves.argmax())
@@ -150,13 +152,14 @@ class _Tally:
 
 
 def _tallies(study: Study, model: Measured) -> Iterator[_Tally]:
-    review, linear = study.review, study.subject.predictor.link.log_odds
+    review = study.review
+    link = study.subject.predictor.link
     output = review.output or 0
     for plan in model.plan.features:
         if ruled := review.features.get(plan.feature.name):
             if ruled.monotone:
-                yield _Tally(ruled.monotone, linear, output, ruled.sign, plan)
+                yield _Tally(ruled.monotone, link, output, ruled.sign, plan)
             if ruled.span:
-                yield _Tally(ruled.span, linear, output, plan=plan)
+                yield _Tally(ruled.span, link, output, plan=plan)
     for trials in review.forbidden.values():
-        yield from (_Tally(trial, linear, output) for trial in trials)
+        yield from (_Tally(trial, link, output) for trial in trials)

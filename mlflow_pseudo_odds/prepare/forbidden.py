@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -11,51 +12,57 @@ from mlflow_pseudo_odds.data.derived import Derived, leaders_of
 from mlflow_pseudo_odds.data.feature import FEW_ROWS
 from mlflow_pseudo_odds.data.one_hot import SEPARATORS, one_hot_groups
 from mlflow_pseudo_odds.errors import PseudoOddsError, unknown
-from mlflow_pseudo_odds.models.predictor import Predictor
 from mlflow_pseudo_odds.options import Options
 from mlflow_pseudo_odds.prepare.trials import Trial, at_every_value, splits_of
+
+if TYPE_CHECKING:
+    from mlflow_pseudo_odds.prepare.study import Subject
 
 MOST_RECODED_LEVELS = 100  # a column of more may fix others only because it tells people apart
 RECODING_ROWS = 50_000
 
 
 def forbidden_trials(
-    name: str,
+    options: Options,
     table: pd.DataFrame,
     whole: pd.DataFrame,
-    inputs: list[str],
+    subject: "Subject",
     followers: dict[str, Derived],
-    predictor: Predictor,
-    options: Options,
-) -> list[Trial]:
-    """A trial for the column, and for each input that is made from it. None if it has no way in."""
+) -> dict[str, list[Trial]]:
+    """For each column, a trial of it and of each input made from it, if the model takes them."""
+    if not options.policy or not options.policy.forbidden:
+        return {}
+    inputs = subject.inputs
     groups = {group.name: group.columns for group in one_hot_groups(whole, options.one_hot)}
-    if name not in table and name not in groups:
-        raise PseudoOddsError(
-            f"{unknown('column in forbidden', name, [*groups, *table.columns])} If the model does "
-            "not take it, add it to the data: only that tells it from a misspelt name."
-        )
-    if isinstance(options.offset, str) and name == options.offset:
-        raise PseudoOddsError(f"forbidden names {name!r}, which is the offset. Remove one.")
     group_of = {column: group for group, columns in groups.items() for column in columns}
-    made = [*groups.get(name, [name])]
-    if name in table and name not in group_of:
-        made += _recodings(name, table.iloc[:RECODING_ROWS], inputs)
-    made += [each for each in followers if not leaders_of(each, followers).isdisjoint(made)]
-    ways_in = {
-        column if column == name else group_of.get(column, column): None
-        for column in made
-        if column in inputs
-    }
-    sides = splits_of(predictor, whole, ways_in)
-    trials = [at_every_value(way, whole[groups.get(way, [way])], sides.get(way)) for way in ways_in]
-    for trial in trials:
-        if trial.sweep.shared < 2 and not trial.is_exact:
+
+    def ways_in(name: str) -> list[str]:
+        if name not in table and name not in groups:
             raise PseudoOddsError(
-                f"forbidden cannot be checked on {trial.name!r}: the model takes it, and it has "
-                "one value here. Review on rows in which it varies."
+                f"{unknown('column in forbidden', name, [*groups, *table.columns])} If the model "
+                "does not take it, add it to the data: only that tells it from a misspelt name."
             )
-    return trials
+        if isinstance(options.offset, str) and name == options.offset:
+            raise PseudoOddsError(f"forbidden names {name!r}, which is the offset. Remove one.")
+        made = [*groups.get(name, [name])]
+        if name in table and name not in group_of:
+            made += _recodings(name, table.iloc[:RECODING_ROWS], inputs)
+        made += [each for each in followers if not leaders_of(each, followers).isdisjoint(made)]
+        taken = [column for column in made if column in inputs]
+        return list(dict.fromkeys(c if c == name else group_of.get(c, c) for c in taken))
+
+    def trial(way: str) -> Trial:
+        found = at_every_value(way, whole[groups.get(way, [way])], sides.get(way))
+        if found.distinct < 2 and not found.is_exact:
+            raise PseudoOddsError(
+                f"forbidden cannot be checked on {way!r}: the model takes it, and it has one value "
+                "here. Review on rows in which it varies."
+            )
+        return found
+
+    ways = {name: ways_in(name) for name in options.policy.forbidden}
+    sides = splits_of(subject.predictor, whole, [way for own in ways.values() for way in own])
+    return {name: list(map(trial, own)) for name, own in ways.items()}
 
 
 def _recodings(name: str, table: pd.DataFrame, inputs: list[str]) -> Iterator[str]:

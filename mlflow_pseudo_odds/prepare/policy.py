@@ -95,18 +95,7 @@ def plan_review(
             name: _planned(features[name], rules, whole.frame, sides.get(name), predictor.scale)
             for name, rules in policy.features.items()
         },
-        forbidden={
-            name: forbidden_trials(
-                name,
-                table.frame,
-                whole.frame,
-                subject.inputs,
-                selection.followers,
-                predictor,
-                options,
-            )
-            for name in policy.forbidden
-        },
+        forbidden=forbidden_trials(options, table.frame, whole.frame, subject, selection.followers),
     )
 
 
@@ -190,7 +179,8 @@ def _planned(
         if rules.monotone:
             monotone = along_axis(feature, whole, sides, *_ends(feature, rules))
         if scale.span_rule in rules.given and len(feature.grid) > 1:
-            span = along_axis(feature, whole, sides, feature.axis[0], feature.axis[-1])
+            reach = np.append(feature.positions(whole), feature.axis)
+            span = along_axis(feature, whole, sides, np.nanmin(reach), np.nanmax(reach))
     elif isinstance(feature, LevelFeature) and {"monotone", scale.headline_rule} & {*rules.given}:
         order = _order(feature, rules, scale)
         monotone = along_levels(feature, order) if rules.monotone else None

@@ -19,6 +19,7 @@ from mlflow_pseudo_odds.models.predictor import Predictor
 from mlflow_pseudo_odds.options import limits
 
 MOST_VALUES = 1_000
+MOST_SPLITS = 10_000  # of one column: a deep forest has more, and would need gigabytes
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,13 +38,12 @@ class Trial:
     """How many of those are tried."""
 
 
-def splits_of(
-    predictor: Predictor, whole: pd.DataFrame, names: Iterable[str]
-) -> dict[str, Sides | None]:
-    """Every split of a tree model, within the data's range or not."""
+def splits_of(predictor: Predictor, whole: pd.DataFrame, names: Iterable[str]) -> dict[str, Sides]:
+    """Every split on these columns, within the data's range or not, where they can be read."""
     ranges = {name: (None, None) for name in names if name in predictor.layout.columns}
     with Workers(1) as workers:
-        return split_sides(predictor, whole, ranges, workers) if ranges else {}
+        found = split_sides(predictor, whole, ranges, workers) if ranges else {}
+    return {name: each for name, each in found.items() if each and len(each.after) <= MOST_SPLITS}
 
 
 def along_levels(feature: Feature, order: list[int]) -> Trial:
@@ -59,10 +59,10 @@ def along_axis(
     name, ruler = feature.name, feature.rounder.ruler
 
     def within(positions: Floats) -> Mask:
-        return np.isfinite(positions) & (positions >= low) & (positions <= high)
+        return (positions >= low) & (positions <= high)
 
     positions = feature.positions(whole)
-    rows = np.flatnonzero(np.isfinite(positions))
+    rows = np.flatnonzero(~np.isnan(positions))
     distinct, first = np.unique(positions[rows], return_index=True)
     ordinary = whole[name].take(rows[first])
     own = ordinary[within(distinct)]

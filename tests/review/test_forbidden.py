@@ -88,6 +88,11 @@ def test_rows_in_which_it_does_not_vary_prove_nothing_unless_the_splits_are_know
     assert not verdict(XGBClassifier(n_estimators=5).fit(data, y), men)["passed"]
 
 
+def test_nor_is_an_offset():
+    with pytest.raises(PseudoOddsError, match="which is the offset"):
+        verdict(lambda rows: rows.a, names=["b"], offset="b")
+
+
 def test_every_class_counts():
     def shares(rows):
         move = 0.1 * (rows.sex == "m")

@@ -94,6 +94,15 @@ def test_a_constrained_booster_passes_at_zero_tolerance(model, engine):
     assert "in each row, on both sides of every split" in found["coverage"]
 
 
+def test_exactness_is_claimed_only_where_every_split_was_tried(monkeypatch):
+    X = numbers(200).assign(a2=lambda rows: rows.a**2)
+    model = XGBClassifier(n_estimators=5).fit(X, coin_flips(X.a))
+    assert "exact" in verdict(model, X, RISING, derived={})["coverage"]
+    assert "exact" not in verdict(model, X, RISING)["coverage"]  # the square has splits too
+    monkeypatch.setattr("mlflow_pseudo_odds.prepare.trials.MOST_SPLITS", 1)
+    assert "exact" not in verdict(model, X, RISING, derived={})["coverage"]
+
+
 def test_a_dip_between_grid_points_is_found_and_no_single_row_s_value_named():
     X = numbers(900)
     dip = np.sort(X.a)[456]
@@ -103,6 +112,12 @@ def test_a_dip_between_grid_points_is_found_and_no_single_row_s_value_named():
     assert f"{dip:.3g}" not in breach["message"]
     assert "at every value in the data" in found["coverage"]
     assert "exact" not in found["coverage"]
+
+
+def test_an_infinite_value_in_the_data_is_tried_too():
+    X = pd.DataFrame({"ratio": [0, 1, 2, np.inf] * 25})
+    (breach,) = verdict(lambda rows: rows.ratio.replace(np.inf, 1), X, RISING)["breaches"]
+    assert "from ratio 2 to its tail above 2" in breach["message"]
 
 
 def test_many_values_are_thinned_and_the_verdict_says_so():
