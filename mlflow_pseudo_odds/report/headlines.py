@@ -10,7 +10,7 @@ from mlflow_pseudo_odds.report.text import capitalised, shorten_apart
 from mlflow_pseudo_odds.results.curve import Curve, Line, Missing, Output, Special, Support
 from mlflow_pseudo_odds.results.record import Value
 from mlflow_pseudo_odds.results.result import Result
-from mlflow_pseudo_odds.results.summary import Provenance
+from mlflow_pseudo_odds.results.summary import Finding, Provenance
 from mlflow_pseudo_odds.scales import Scale
 from mlflow_pseudo_odds.wording import count, number, percent, value_text
 
@@ -117,13 +117,9 @@ def spread(size: float) -> str:
 
 def outcomes_text(scale: Scale, of: Output | Line) -> str:
     """`x2.6 (1.9 to 3.6)`, or nothing where there is no interval."""
-    figures = [of.outcomes_estimate, of.outcomes_low, of.outcomes_high]
-    texts = [scale.size(figure) for figure in figures if figure is not None]
-    return (
-        f"{texts[0]} ({' to '.join(text.replace('x', '') for text in texts[1:])})"
-        if texts[2:]
-        else ""
-    )
+    if of.outcomes_estimate is None or of.outcomes_low is None or of.outcomes_high is None:
+        return ""
+    return scale.with_interval(of.outcomes_estimate, of.outcomes_low, of.outcomes_high)
 
 
 def headlines(result: Result) -> list[Headline]:
@@ -205,6 +201,14 @@ def comparison(result: Result) -> str | None:
         gap = gap_text(result, baseline.max_change)
         curves = f"The widest gap between a curve and the baseline's, {baseline.model}, is {gap}."
     return f"{baseline.message} {curves}".strip()
+
+
+def findings(result: Result) -> list[Finding]:
+    """Less the one that only repeats the comparison, which stands right above them."""
+    baseline = result.summary.baseline
+    return [
+        each for each in result.summary.findings if not baseline or each.message != baseline.message
+    ]
 
 
 def gap_text(result: Result, gap: float) -> str:

@@ -14,7 +14,7 @@ _MOST_CLASSES = 5
 def summary_html(result: Result) -> str:
     """The verdict, the top findings and the forest plot."""
     rows = headlines.leading_headlines(result)[:_MOST_ROWS]
-    findings = result.summary.findings
+    findings = headlines.findings(result)
     return render(
         "notebook.html",
         result=result,

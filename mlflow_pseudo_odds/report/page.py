@@ -96,7 +96,7 @@ class Page:
     @property
     def findings(self) -> list[Part]:
         """A breach is shown whichever class is chosen."""
-        every = self.result.summary.findings
+        every = headlines.findings(self.result)
         return self._by_class((None if f.kind == "policy" else f.target_class, f) for f in every)
 
     def sections(self) -> dict[str, list[Part]]:

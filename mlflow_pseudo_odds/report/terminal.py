@@ -21,7 +21,7 @@ def summary_text(result: Result, most: int = 10) -> str:
     review = [headlines.comparison(result) or ""]
     if summary.policy:
         review.insert(0, f"{headlines.verdict(result)}. {summary.policy.coverage}")
-    findings = summary.findings[: headlines.TOP_FINDINGS]
+    findings = headlines.findings(result)[: headlines.TOP_FINDINGS]
     rows = headlines.leading_headlines(result)
     notes = [f"... and {count(len(rows) - most, 'more feature')}"] if len(rows) > most else []
     if summary.skipped:

@@ -99,6 +99,8 @@ def awkward():
         }
     )
 
+    X["coded"] = random.choice([1, 2, 3, 4, 998, 999, np.nan], 600)
+
     def log_odds(rows):
         terms = [
             rows.iloc[:, 0] == "$x^$",
@@ -107,6 +109,7 @@ def awkward():
             (rows.opened - pd.Timestamp("2022-01-01")).dt.days / 900,
             rows["only one"].isna(),
             rows["mostly zero"] > 500,
+            rows.coded.fillna(0) % 3 / 2,
             rows.iloc[:, 6].str[6:8].astype(int) / 40,
         ]
         return sum(term.to_numpy(float) for term in terms) - 2

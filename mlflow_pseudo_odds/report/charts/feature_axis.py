@@ -33,9 +33,9 @@ class FeatureAxis:
     ) -> None:
         self.feature = curve.feature
         self.values = [*values, *aside]
-        self.texts = value_texts(values, curve.kind) + [
-            value_text(v, curve.kind, aside) for v in aside
-        ]
+        special = [value for value in aside if value is not None]
+        self.texts = value_texts(values, curve.kind)
+        self.texts += [value_text(value, curve.kind, special) for value in aside]
         self.ordinary = len(values)
         """How many of `values` lie on the axis itself. They come first."""
         self.names = [
