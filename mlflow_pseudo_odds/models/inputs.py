@@ -19,6 +19,7 @@ from mlflow_pseudo_odds.models.layout import (
     signature_dtype,
     with_training_levels,
 )
+from mlflow_pseudo_odds.models.pipelines import prepared
 
 _DEFAULT_NAME = re.compile(r"(x|feature_)\d+")  # ours and MLflow's, for an array's columns
 
@@ -58,6 +59,8 @@ class Inputs:
     """The number that the model takes for missing, by column."""
     categories: Callable[[pd.DataFrame], Levels] | None = None
     """Gives the training levels, in order, of the columns that must arrive as categories."""
+    behind: "tuple[list[Any], Inputs] | None" = None
+    """Steps that cannot be followed, and what the rest of the pipeline says of what they give."""
 
     @property
     def keys(self) -> list[str]:
@@ -141,7 +144,7 @@ class Inputs:
     def _of(self, columns: list[str]) -> "Inputs":
         """Under a table's names for its columns, which come in the model's order."""
         present = set(columns)
-        keys = [key for key in self.keys if key in present or key not in self.optional]
+        keys = [key for key in self.keys or columns if key in present or key not in self.optional]
         return self.renamed(dict(zip(keys, columns, strict=False)))
 
     def layout(self, table: Table, frame: pd.DataFrame) -> Layout:
@@ -152,7 +155,8 @@ class Inputs:
                 "Pass a dense array with NaN in the cells left out."
             )
         own = self._of(list(frame.columns))
-        categories = self.categories(frame) if self.categories else {}
+        passed_on, still_text = self._passed_on(frame)
+        categories = still_text | (self.categories(frame) if self.categories else {})
         dtypes = {}
         for name, column in frame.items():
             if name in categories:
@@ -171,8 +175,26 @@ class Inputs:
             array_dtype=self.array_dtype,
             sparse=as_array and table.sparse is not None,
             has_labels=not isinstance(table.frame.index, pd.RangeIndex),
-            known_levels=own.known_levels | categories,
+            known_levels=passed_on | own.known_levels | categories,
         )
+
+    def _passed_on(self, frame: pd.DataFrame) -> tuple[Levels, Levels]:
+        """The levels known behind unknown steps, for the columns that those leave as they are;
+        and of these, the ones that a booster needs as categories and the steps do not make so."""
+        steps, later = self.behind or ([], Inputs())
+        levels = {name: seen for name, seen in later.known_levels.items() if name in frame}
+        # A few rows, and in each column a few whose levels are not known there.
+        strange = [frame[n].notna() & ~frame[n].isin(seen) for n, seen in levels.items()]
+        positions = [np.flatnonzero(each)[:50] for each in strange]
+        if not any(map(len, positions)) and later.categories is None:
+            return levels, {}
+        rows = frame.take(np.unique(np.concatenate([[0], *positions])))
+        with suppress(Exception):  # the probe reports a model that fails
+            after = prepared(steps, rows.copy())
+            same = [n for n in levels if after[n].astype(object).equals(rows[n].astype(object))]
+            text = [n for n in same if later.categories and after[n].dtype != "category"]
+            return {n: levels[n] for n in same}, {n: levels[n] for n in text if n in later.coded}
+        return {}, {}
 
     def _dtype(self, name: str, column: pd.Series) -> Any:
         dtype = column.dtype

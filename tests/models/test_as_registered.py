@@ -54,10 +54,7 @@ def test_dates_reach_a_signed_model_in_nanoseconds(form, tmp_path):
 
 
 def test_a_pyfunc_that_differs_from_the_model_inside_it_has_the_last_word():
-    class Floored(LinearRegression):
-        pass
-
-    model = Floored().fit(X, X.a)
+    model = LinearRegression().fit(X, X.a)
     loaded = mlflow.pyfunc.load_model(log_model(mlflow.sklearn, model).model_uri)
     assert "pyfunc" not in source(explain(loaded, X, **QUICK))
     loaded.predict = lambda rows, params: model.predict(rows).clip(0)
@@ -219,6 +216,36 @@ def test_levels_are_known_through_any_wrapper(wrapper, inner):
     )
     with pytest.warns(PseudoOddsWarning, match="'SALES'"):
         explain(model, LOANS.assign(job=LOANS.job.str.upper()), **QUICK)
+
+
+def with_a_ratio(rows):
+    return rows.assign(burden=rows.debt / rows.income)
+
+
+@pytest.mark.parametrize("inner", ["booster", "pipeline"])
+def test_levels_are_known_behind_a_step_that_passes_them_on(inner, tmp_path):
+    data = LOANS.assign(job=LOANS.job.map({"office": "001", "sales": "002", "self": "010"}))
+    final = lgb.LGBMClassifier(**LIGHT, min_data_per_group=5)
+    steps = [FunctionTransformer(with_a_ratio), FunctionTransformer(with_a_ratio)]
+    model = make_pipeline(*steps, final if inner == "booster" else pipeline(final))
+    model.fit(trained_on := data.astype({"job": "category"}), BAD)
+    data.to_csv(tmp_path / "rows.csv", index=False)
+    assert_pdp(explain(model, tmp_path / "rows.csv", **QUICK), second(model), trained_on)
+    with pytest.warns(PseudoOddsWarning, match="'sales'"):
+        explain(model, LOANS, **QUICK)
+
+
+def test_levels_behind_a_step_that_respells_them_are_not_the_data_s():
+    shout = FunctionTransformer(lambda rows: rows.assign(job=rows.job.str.upper()))
+    model = make_pipeline(shout, pipeline(LogisticRegression())).fit(LOANS, BAD)
+    assert "unseen_levels" not in [f["kind"] for f in explain(model, LOANS, **QUICK).findings]
+
+
+def test_a_logged_cox_formula():
+    data = LOANS.dropna().assign(time=np.arange(len(LOANS.dropna())) % 17 + 1)
+    fit = smf.phreg("time ~ income + job", data).fit()
+    result = explain(log_model(mlflow.statsmodels, fit).model_uri, data, **QUICK)
+    assert_pdp(result, lambda rows: fit.predict(exog=rows, pred_type="hr").predicted_values, data)
 
 
 @pytest.mark.parametrize("rows", [200, 1000], ids=["in the probe", "after it"])

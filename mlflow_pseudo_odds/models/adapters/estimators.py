@@ -170,7 +170,7 @@ def _pipeline_inputs(steps: list[Any], final: Inputs) -> Inputs:
     inputs = _fitted_inputs(steps[0])
     keys, trace = inputs.keys, Trace()
     if not keys:
-        return inputs
+        return _looking_behind(inputs, steps, final)
     columns = trace.through(steps, [Column(position) for position in range(len(keys))])
     inputs = replace(
         inputs,
@@ -178,7 +178,7 @@ def _pipeline_inputs(steps: list[Any], final: Inputs) -> Inputs:
         numeric=frozenset(keys[position] for position in trace.numbers),
     )
     if columns is None:
-        return inputs
+        return _looking_behind(inputs, steps, final)
     if inputs.names:
         unused = frozenset(keys) - {keys[column.source] for column in columns}
         inputs = replace(inputs, unused=unused, optional=_dropped_at_once(steps[0], keys))
@@ -195,6 +195,21 @@ def _pipeline_inputs(steps: list[Any], final: Inputs) -> Inputs:
         return {raw_name[name]: levels for name, levels in found.items() if name in raw_name}
 
     return replace(inputs, categories=categories)
+
+
+def _looking_behind(inputs: Inputs, steps: list[Any], final: Inputs) -> Inputs:
+    """A step that cannot be followed mostly adds columns, and passes the others on by name."""
+    later = _pipeline_inputs(steps[1:], final) if steps[1:] else final
+    before, later = later.behind if later.behind and not later.known_levels else ([], later)
+    if later.names is None or inputs.known_levels:
+        return inputs
+    # A file must not turn these into numbers.
+    codes = [n for n, seen in later.known_levels.items() if any(map(_is_code, seen))]
+    return replace(inputs, coded=frozenset(codes), behind=([steps[0], *before], later))
+
+
+def _is_code(level: Any) -> bool:
+    return isinstance(level, str) and level.startswith("0") and level.isdigit()
 
 
 def _dropped_at_once(first: Any, names: list[str]) -> frozenset[str]:

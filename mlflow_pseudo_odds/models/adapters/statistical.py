@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from mlflow_pseudo_odds.models.adapters.base import Adapter, Offset
 from mlflow_pseudo_odds.models.inputs import Inputs
@@ -44,8 +45,14 @@ def statsmodels(results: Any) -> Adapter:
         margin = linear if name in ("Logit", "GLM") else None
         return replace(adapter, scale="probability", margin=margin, classes=_classes(model))
     if name == "PHReg":
-        hazard, margin = (partial(_hazard, results, kind) for kind in ("hr", "lhr"))
-        return replace(adapter, predict=hazard, scale="rate", family="hazard", margin=margin)
+        log_hazard = partial(_log_hazard, results)
+        return replace(
+            adapter,
+            predict=lambda rows: np.exp(log_hazard(rows)),
+            scale="rate",
+            family="hazard",
+            margin=log_hazard,
+        )
     if name.startswith(_COUNTS) or link_name == "log":
         counts = name.startswith(_COUNTS) or family.startswith(_COUNTS)
         multiplied: Family = "rate" if counts else "mean"
@@ -67,8 +74,22 @@ def _had_offset(model: Any) -> bool:
     return any(each is not None and np.any(each) for each in given)
 
 
-def _hazard(results: Any, kind: str, rows: Any) -> Any:
-    return results.predict(exog=rows, pred_type=kind).predicted_values
+def _log_hazard(results: Any, rows: Any) -> Any:
+    """Not by `predict`, which fails once the fit has been saved: its formula gains an intercept."""
+    if design := _design(results.model.data):
+        from patsy import dmatrix
+
+        terms = dmatrix(design, rows, NA_action="raise", return_type="dataframe")
+        rows = terms.drop(columns="Intercept", errors="ignore")
+    elif hasattr(results.model, "formula"):
+        return results.predict(exog=rows).predicted_values
+    return np.asarray(rows, float) @ np.asarray(results.params)
+
+
+def _design(data: Any) -> Any:
+    """patsy's record of a formula's terms, if there is one."""
+    design = getattr(data, "model_spec", None) or getattr(data, "design_info", None)
+    return design if hasattr(design, "factor_infos") else None
 
 
 def _inputs(results: Any) -> Inputs:
@@ -77,13 +98,13 @@ def _inputs(results: Any) -> Inputs:
         used = _names(str(formula).partition("~")[2])
         names = [name for name in map(str, model.data.frame.keys()) if name in used]
         return Inputs(names, known_levels=_factor_levels(model.data))
-    # Without its data, a fit has only the names that it happens to have cached.
-    names = (
-        getattr(model.data, "xnames", None) if type(model.data).__name__ == "PandasData" else None
-    )
     coefficients = len(getattr(results, "_results", results).params) - getattr(model, "k_extra", 0)
     width = coefficients if model.exog is None else model.exog.shape[1]
-    names = [str(name) for name in names[:width]] if names else None
+    names = None
+    if isinstance(model.data.orig_exog, pd.DataFrame):
+        names = [str(name) for name in model.data.orig_exog.columns]
+    elif type(model.data).__name__ == "PandasData":  # without its data, it may have cached them
+        names = [str(name) for name in getattr(model.data, "xnames", None) or []][:width] or None
     inputs = Inputs(names, width, as_array=True)
     return replace(inputs, numeric=frozenset(inputs.keys))
 
@@ -95,9 +116,8 @@ def _names(code: str) -> set[str]:
 
 def _factor_levels(data: Any) -> dict[str, list[Any]]:
     """The levels of the terms that are a column as it stands, such as `job` or `C(race)`."""
-    design = getattr(data, "model_spec", None) or getattr(data, "design_info", None)
     levels = {}
-    for factor, info in getattr(design, "factor_infos", {}).items():
+    for factor, info in getattr(_design(data), "factor_infos", {}).items():
         term = re.fullmatch(r"(?:C\()?(Q\(.*?\)|\w+)(?:,.*\)|\))?", factor.name())
         if term and info.type == "categorical":
             levels |= {name: list(info.categories) for name in _names(term[1])}
