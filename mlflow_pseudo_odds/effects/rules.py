@@ -8,7 +8,7 @@ import numpy as np
 from mlflow_pseudo_odds.arrays import Floats, Mask
 from mlflow_pseudo_odds.data.numeric import NumericFeature
 from mlflow_pseudo_odds.data.rows import Rows
-from mlflow_pseudo_odds.effects.accumulate import CHUNK_VALUES
+from mlflow_pseudo_odds.effects.accumulate import chunk_size
 from mlflow_pseudo_odds.effects.measured import Measured
 from mlflow_pseudo_odds.engines.choice import choose
 from mlflow_pseudo_odds.engines.interface import Picks, Scores
@@ -18,7 +18,8 @@ from mlflow_pseudo_odds.prepare.study import Study
 from mlflow_pseudo_odds.prepare.trials import Trial
 from mlflow_pseudo_odds.scales import Scale
 
-CHEAP_VALUES = 500  # a trial, on average: so many cost the tree engine little in any row
+# Values times classes, for a trial on average, that an engine tries cheaply in any number of rows.
+CHEAP_SCORES = {"trees": 500, "linear": 1_100}
 MOST_SCORES = 12_000_000  # otherwise, rows beyond the PDP rows are checked only up to this
 
 
@@ -67,10 +68,10 @@ def run_trials(study: Study, model: Measured) -> dict[Trial, Tried]:
     predictor, workers = study.subject.predictor, study.workers
     sweeps = [tally.trial.sweep for tally in tallies]
     choice = choose(predictor, sweeps, study.rows.frame, study.options.engine, workers)
-    values, rows = sum(sweep.shared for sweep in sweeps), study.rows
-    is_cheap = choice.engine.name == "trees" and values <= CHEAP_VALUES * len(sweeps)
-    if not is_cheap and choice.engine.name != "linear":
-        rows = rows[: max(model.plan.pdp_rows, MOST_SCORES // values)]
+    per_row = sum(sweep.shared for sweep in sweeps) * len(model.classes)
+    rows = study.rows
+    if per_row > CHEAP_SCORES.get(choice.engine.name, 0) * len(sweeps):
+        rows = rows[: max(model.plan.pdp_rows, MOST_SCORES // per_row)]
 
     def run(chunk: Rows) -> list[_Part]:
         scores = choice.scorer(chunk.frame, [Picks.none(len(chunk))] * len(sweeps))
@@ -78,8 +79,7 @@ def run_trials(study: Study, model: Measured) -> dict[Trial, Tried]:
             lambda position: tallies[position].of(chunk, scores, position), range(len(sweeps))
         )
 
-    outputs = max(len(predictor.reader.classes), 1)
-    size = max(2 * CHUNK_VALUES // (values * outputs + choice.engine.width), 16)
+    size = chunk_size(sum(sweep.shared for sweep in sweeps), predictor, choice.engine.width)
     with workers.counting(len(rows), "Checking the policy"):
         totals = run(rows[:size])
         for start in range(size, len(rows), size):

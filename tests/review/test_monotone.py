@@ -153,7 +153,7 @@ def test_a_slow_model_is_checked_on_fewer_rows_and_the_verdict_says_so(monkeypat
 def test_the_average_is_the_drawn_curve_in_any_number_of_chunks(monkeypatch):
     X = numbers(600).assign(a=lambda rows: (2 * (rows.a + rows.b)).round().clip(-4, 4))
     policy = {"features": {"a": RISING | {"max_row_share": 1}}}
-    monkeypatch.setattr("mlflow_pseudo_odds.effects.rules.CHUNK_VALUES", 500)
+    monkeypatch.setattr("mlflow_pseudo_odds.effects.accumulate.CHUNK_VALUES", 500)
     result = explain(lambda r: r.a * r.b, X, output_scale="log_odds", policy=policy).to_dict()
     drawn = next(row for row in result["features"] if row["feature"] == "a")
     odds = explain(lambda r: r.a * r.b, X, output_scale="log_odds")["a"].to_dict()["outputs"][0]

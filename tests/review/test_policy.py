@@ -131,7 +131,7 @@ def test_the_rules_of_a_multiclass_model_are_about_its_target_class():
         {"amount": {"monotone": "increasing"}},
     )
     assert [
-        explain(model, X, policy={"target_class": label, "features": rules}).passed
+        explain(model, X[:200], policy={"target_class": label, "features": rules}).passed
         for label in "xz"
     ] == [False, True]
     with pytest.raises(PseudoOddsError, match="target_class"):
