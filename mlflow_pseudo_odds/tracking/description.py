@@ -24,12 +24,13 @@ _STALE = re.compile(rf"{_VERDICT}(?=.*{re.escape(_SIGNATURE)})|(?<=\*\*Pseudo-od
 _OLD_BLOCK = re.compile(
     rf"(?:{_START}(?:(?!{_START}|{_END}).)*?)?\*\*Pseudo-odds[. ].*?(?:{_END}|\Z)", re.DOTALL
 )
+_OLD_OPENING = rf"\*\*Pseudo-odds\. {_VERDICT}\.\*\* \[Open the report\]\(\S+\)"
+_OLD_CONTEXT = r"^What m(?:oves|akes) .*, on [\d, of]+ rows?\.(?: (?:No curve|The widest) .*\.)?$"
+_OLD_FINDINGS = r"\n\n- .*\.$(?:\n- .*\.$){0,2}"
+_OLD_TABLE_ROW = r"^\| .*\u2003 \|$(?:\n(?:\| :--- )+\|$)?"
 _OLD_LINES = re.compile(
-    rf"{_START}|{_END}|\*\*Pseudo-odds review: incomplete\.\*\*"
-    rf"|\*\*Pseudo-odds\. {_VERDICT}\.\*\* \[Open the report\]\(\S+\)"
-    r"|^What m(?:oves|akes) .*, on [\d, of]+ rows?\.(?: (?:No curve|The widest gap) .*\.)?$"
-    r"(?:\n\n- .*\.$(?:\n- .*\.$){0,2})?"
-    r"|^\| .*\u2003 \|$(?:\n(?:\| :--- )+\|$)?",
+    rf"{_START}|{_END}|\*\*Pseudo-odds review: incomplete\.\*\*|{_OLD_TABLE_ROW}"
+    rf"|(?:{_OLD_OPENING}|{_OLD_CONTEXT})(?:{_OLD_FINDINGS})?",
     re.MULTILINE,
 )
 

@@ -5,7 +5,7 @@ import re
 
 import pytest
 from markdown_it import MarkdownIt
-from support import explain_log_odds, numbers
+from support import coin_flips, explain_log_odds, numbers
 
 from mlflow_pseudo_odds.report.markdown import report_markdown, verdict_text, version_bodies
 from mlflow_pseudo_odds.tracking.description import Block, with_block
@@ -60,6 +60,17 @@ def test_the_report_without_charts_has_the_verdict_and_every_breach(seven_breach
     page = report_markdown(seven_breaches)
     assert page.startswith("# Policy failed: 7 breaches\n")
     assert page.count("allows") == 7
+
+
+def test_the_block_gives_the_outcomes_and_says_each_thing_once():
+    X = numbers(600, 2)
+    options = {"baseline": lambda rows: rows.a + 3, "held_out": True, "pairs": 0}
+    result = explain_log_odds(lambda rows: 2 * rows.a, X, coin_flips(2 * X.a), **options).result
+    body = version_bodies(result, LINK)[0].replace("&emsp;", "")
+    top = result.summary.features[0]
+    interval = rf"\({top.outcomes_low:.2g} to {top.outcomes_high:.2g}\)"
+    assert re.search(rf"^\| a \|.* {interval} \| backed \|", body, re.MULTILINE)
+    assert body.count(result.summary.baseline.message[:40]) == 1
 
 
 def test_names_stay_text():

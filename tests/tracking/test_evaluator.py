@@ -150,6 +150,7 @@ def test_a_function_on_an_array(store):
     result, _ = evaluate(
         lambda rows: 2 * rows[:, 1],
         data,
+        {"min_rows": 1},
         targets=data[:, 1],
         model_type="regressor",
         feature_names=["u", "v", "w"],
