@@ -45,3 +45,21 @@ def test_one_challenger_passes_and_one_fails(run):
     _, printed = run("review.py")
     assert "The careful challenger passed." in printed
     assert "The overfitted challenger failed." in printed
+
+
+def test_young_drivers_claim_more_per_policy(run):
+    variables, printed = run("insurance.py")
+    assert "Rate ratio" in printed
+    assert 1.5 < variables["result"].summary.set_index("feature").ratio["Age"] < 2
+
+
+def test_bilirubin_raises_the_hazard_most(run):
+    variables, printed = run("survival.py")
+    assert "Hazard ratio" in printed
+    assert variables["result"].summary.feature[0] == "bili"
+
+
+def test_an_applicant_gets_reasons_and_two_charts(run, tmp_path):
+    _, printed = run("applicant.py")
+    assert "this row's odds of bad = 1 are x" in printed
+    assert {path.name for path in tmp_path.glob("*.png")} == {"reasons.png", "income.png"}

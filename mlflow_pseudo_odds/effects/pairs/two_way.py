@@ -98,7 +98,9 @@ class Crosser:
         cited = (split.move, split.side.cells[:MOST_GIVEN_POINTS]) if split else ([], [])
         plans = (self._measured.plan.features[position] for position in candidate.positions)
         return [
-            sorted({*self._thinned(plan, most), plan.feature.reference, *more})
+            sorted(
+                {*self._thinned(plan, most), plan.feature.reference, *_common_codes(plan), *more}
+            )
             for plan, more in zip(plans, cited, strict=True)
         ]
 
@@ -153,6 +155,11 @@ class Crosser:
         counts = np.zeros([len(chosen) + 1 for chosen in cells], np.intp)
         np.add.at(counts, tuple(nearest), 1)
         return counts[:-1, :-1]
+
+
+def _common_codes(plan: FeaturePlan) -> list[int]:
+    """Without a special value that most rows hold, a chart would be nearly empty."""
+    return [cell for cell in plan.feature.special_cells if plan.shares[cell] > 0.2]
 
 
 def _friedman_h(partial: Floats, weights: Floats) -> tuple[float, float]:
