@@ -299,6 +299,13 @@ def test_an_outlier_detector_is_told_by_its_outliers_and_not_as_the_target(model
     assert "fraud" not in " ".join(output(result, "a")["story"])
 
 
+def test_a_function_that_gives_an_outlier_detector_s_labels():
+    fraud = (X.a > 1).astype(int).rename("fraud")
+    with pytest.warns(PseudoOddsWarning, match="only labels"):
+        result = explain(lambda rows: np.where(rows.a > 1, -1, 1), X, fraud, **QUICK)
+    assert "fraud" not in " ".join(output(result, "a")["story"])
+
+
 @pytest.mark.parametrize("model", [lgb.LGBMRanker(**LIGHT), xgb.XGBRanker(n_estimators=5)])
 def test_a_rank_is_explained_and_not_compared_with_the_target(model):
     result = explain(model.fit(X, y, group=[10] * 20), X, y, **QUICK)

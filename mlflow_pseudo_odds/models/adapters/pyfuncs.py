@@ -125,9 +125,9 @@ def _signature_inputs(model: Any) -> Inputs:
 def _combined(native: Inputs, signature: Inputs) -> Inputs:
     """The library's order of columns, with the signature's spelling and types."""
     if native.names is None:
-        names = dict(zip(native.keys, signature.names or native.keys, strict=False))
+        signed = dict(zip(native.keys, signature.names or native.keys, strict=False))
         return replace(
-            native.renamed(names),
+            native.renamed(signed),
             labels=signature.labels,
             names=signature.names,
             types=signature.types,

@@ -51,7 +51,7 @@ def _scored(model: Any, columns: list[str], rows: pd.DataFrame) -> Any:
     column = next((name for name in columns if name in scored.columns), columns[-1])
     if dict(scored.dtypes)[column] != "vector":
         return np.asarray(scored.select(column).toArrow()[0])
-    vectors = scored.select(vector_to_array(column)).toArrow()[0]
+    vectors = scored.select(vector_to_array(scored[column])).toArrow()[0]
     return vectors.combine_chunks().flatten().to_numpy().reshape(len(vectors), -1)
 
 

@@ -96,8 +96,8 @@ def _inputs(results: Any) -> Inputs:
     model = results.model
     if formula := getattr(model, "formula", None):
         used = _names(str(formula).partition("~")[2])
-        names = [name for name in map(str, model.data.frame.keys()) if name in used]
-        return Inputs(names, known_levels=_factor_levels(model.data))
+        columns = [name for name in map(str, model.data.frame.keys()) if name in used]
+        return Inputs(columns, known_levels=_factor_levels(model.data))
     coefficients = len(getattr(results, "_results", results).params) - getattr(model, "k_extra", 0)
     width = coefficients if model.exog is None else model.exog.shape[1]
     names = None
@@ -116,7 +116,7 @@ def _names(code: str) -> set[str]:
 
 def _factor_levels(data: Any) -> dict[str, list[Any]]:
     """The levels of the terms that are a column as it stands, such as `job` or `C(race)`."""
-    levels = {}
+    levels: dict[str, list[Any]] = {}
     for factor, info in getattr(_design(data), "factor_infos", {}).items():
         term = re.fullmatch(r"(?:C\()?(Q\(.*?\)|\w+)(?:,.*\)|\))?", factor.name())
         if term and info.type == "categorical":

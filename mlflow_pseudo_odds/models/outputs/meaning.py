@@ -34,15 +34,16 @@ class _Choice(NamedTuple):
 
 
 def predicts_target(
-    adapter: Adapter, link: Link, predictions: Floats, targets: pd.Series | None
+    adapter: Adapter, reader: Reader, predictions: Floats, targets: pd.Series | None
 ) -> bool:
     """Whether the output is on the target's scale, so that the two can be compared."""
     if not adapter.predicts_target or adapter.family in ("hazard", "time"):
         return False
-    if targets is None or not (adapter.finds_outliers or link.scale in WITHOUT_CLASSES):
-        return not adapter.finds_outliers
-    if adapter.finds_outliers:  # it says -1 where targets mostly say 1
+    if reader.scale == "label" and reader.classes == [-1, 1]:
+        # An outlier detector says -1 where targets mostly say 1, and a pyfunc may hide one.
         return set(labels.distinct_labels(targets)) == {-1, 1}
+    if targets is None or reader.classes:
+        return True
     if targets.nunique() != 2:
         return True
     # A mean of two outcomes lies between them. A score for them need not.
@@ -124,7 +125,7 @@ def _decides(column: Any, predicted: pd.Series) -> bool:
     values = np.asarray(column)
     if values.ndim != 1 or values.dtype.kind != "f" or not 0 <= values.min() <= values.max() <= 1:
         return False
-    return np.count_nonzero(np.diff(pd.factorize(predicted)[0][values.argsort()])) <= 1
+    return bool(np.count_nonzero(np.diff(pd.factorize(predicted)[0][values.argsort()])) <= 1)
 
 
 def _choose(adapter: Adapter, output: Any, wanted: int | str | None, is_value: bool) -> _Choice:
@@ -206,6 +207,8 @@ def _predicted_labels(columns: Parts, targets: list[Value], options: Options) ->
     seen = labels.distinct_labels(np.asarray(column))
     if set(seen) <= {0, 1} and set(targets) <= {0, 1}:
         return [False, True] if isinstance([*targets, *seen, 0][0], bool) else [0, 1]
+    if seen == [-1, 1] and set(targets) == {0, 1}:
+        return seen
     known = options.label_list or (
         targets if any(find(s, targets) is not None for s in seen) else []
     )

@@ -139,7 +139,7 @@ def _first_call(adapter: Adapter, layout: Layout, rows: Rows, options: Options) 
         is_remote=adapter.is_remote,
         tolerance=_tolerance(columns, scores),
         estimator=adapter.estimator,
-        predicts_target=predicts_target(adapter, link, predictions, rows.targets),
+        predicts_target=predicts_target(adapter, reader, predictions, rows.targets),
         lacks_offset=adapter.offset.was_fitted and rows.offset is None and rows.exposure is None,
     )
     trial = _Trial(predictor, frame, scores, count)

@@ -51,6 +51,6 @@ def _with_unused(rows: Any, signature: Inputs) -> Any:
         return rows
     lacking = signature.types.keys() - map(str, rows.columns) - signature.optional
     for name in lacking:
-        kind = {"string": str, "datetime64": "M8[ns]"}.get(signature.types[name])
+        kind = {"string": "U1", "datetime64": "M8[ns]"}.get(signature.types[name])
         rows[signature.labels[name]] = np.zeros(len(rows), kind or signature.types[name])
     return rows

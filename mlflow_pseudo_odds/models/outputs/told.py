@@ -8,7 +8,7 @@ import pandas as pd
 from mlflow_pseudo_odds.arrays import Floats
 from mlflow_pseudo_odds.data.rows import Rows
 from mlflow_pseudo_odds.errors import PseudoOddsError
-from mlflow_pseudo_odds.models.adapters.base import LOGIT, WITHOUT_CLASSES, Adapter
+from mlflow_pseudo_odds.models.adapters.base import LOGIT, WITHOUT_CLASSES, Adapter, Transform
 from mlflow_pseudo_odds.models.link import Link
 from mlflow_pseudo_odds.models.outputs.classes import class_codes, is_plainly_lower
 from mlflow_pseudo_odds.options import Options, Score
@@ -45,7 +45,7 @@ def as_told(adapter: Adapter, options: Options) -> Adapter:
 
 def _as_value(adapter: Adapter, options: Options) -> Adapter:
     """Any model's own output, compared by difference. An offset still acts through its link."""
-    links = {"probability": LOGIT, "rate": (np.log, np.exp)}
+    links: dict[str, Transform] = {"probability": LOGIT, "rate": (np.log, np.exp)}
     is_of_ones = not adapter.classes or (
         adapter.classes == [0, 1] and options.pos_label in (None, 1) and options.output in (None, 1)
     )
