@@ -214,6 +214,3 @@ class Inputs:
 
 def _knows_only_none(levels: list[Any]) -> bool:
     return [level is None for level in levels if pd.isna(level)] == [True]
-
-
-__all__ = ["Inputs", "Layout", "by_position"]  # TEMPORARY: Layout, until callers import it anew

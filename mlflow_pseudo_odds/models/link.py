@@ -56,8 +56,6 @@ class Link:
             return self._unshifted(inverse(forward(scores) + shift[..., None]))
         return self.slope * self._unshifted(scores) + (shift if self.explained == (1,) else -shift)
 
-    log_odds = linear  # TEMPORARY: until every caller has the new name
-
     def _unshifted(self, scores: Floats) -> Floats:
         if self.scale == "rate":
             if scores.min() <= 0:
