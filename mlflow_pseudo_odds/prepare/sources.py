@@ -86,7 +86,7 @@ def _expected(
         names = keys = _names(inputs)
         if header is not None and not names:  # only the file tells which column is which
             names = inputs.columns(Table(pd.DataFrame(columns=header)), spare, options.by)
-            keys = inputs.keys
+            keys = inputs.keys or names
         for name, key in zip(names, keys, strict=False):
             columns[name] = _type(inputs, key) or columns.get(name)
             levels[name] = inputs.known_levels.get(key) or levels.get(name, [])
