@@ -5,7 +5,18 @@ import os
 import platform
 import sys
 
-SUITES = ("textbook", "registered", "sizes", "wide", "opaque", "woodelf", "evaluate", "scale", "sweep")
+SUITES = (
+    "textbook",
+    "registered",
+    "sizes",
+    "wide",
+    "rows",
+    "opaque",
+    "woodelf",
+    "evaluate",
+    "scale",
+    "sweep",
+)
 
 if __name__ == "__main__":
     os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")

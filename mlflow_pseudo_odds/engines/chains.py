@@ -115,7 +115,7 @@ class Prepared:
             (group, self.inner.score(output, self.stage.carry(group, rows)))
             for group in self._groups(moves)
         ]
-        return gathered(scored[0][1].unchanged, *scored)
+        return gathered(*scored)
 
     def marks(self, moves: Moves) -> Iterator[Mark]:
         marks: list[Mark] = []

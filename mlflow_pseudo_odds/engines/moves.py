@@ -1,13 +1,13 @@
 """What sweeps do to the columns of one chunk, at any place between the table and the scores."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from mlflow_pseudo_odds.arrays import Floats, Positions
+from mlflow_pseudo_odds.arrays import Positions
 from mlflow_pseudo_odds.engines.blocks import Block, Column, Edit, Remembering
 from mlflow_pseudo_odds.engines.interface import Picks, Scores
 
@@ -112,7 +112,7 @@ def anywhere(moves: Moves) -> Iterator[Mark]:
     return (Mark(sweep, None) for sweep, move in moves.items() if move.columns)
 
 
-def gathered(unchanged: Floats, *groups: tuple[Moves, Scores]) -> Scores:
-    """The scores of several groups of moves on the same rows."""
-    source = {sweep: scores for moves, scores in groups for sweep in moves}
-    return Scores(unchanged, lambda sweep: source[sweep].swept(sweep))
+def gathered(*groups: tuple[Iterable[int], Scores]) -> Scores:
+    """The scores of several groups of sweeps on the same rows."""
+    source = {sweep: scores for sweeps, scores in groups for sweep in sweeps}
+    return Scores(groups[0][1].unchanged, lambda sweep: source[sweep].swept(sweep))

@@ -74,7 +74,7 @@ class Builder:
 
     def _model(self, model: Any, method: str, is_whole: bool, rows: Block, moves: Moves) -> Built:
         steps, final = split(model)
-        own_steps, final = trees.inner_steps(final)
+        own_steps, final = self._once(final, partial(trees.inner_steps, final), "steps")
         steps += own_steps
         inner = partial(self._final, final, method, is_whole)
         if not steps:
@@ -112,7 +112,7 @@ class Builder:
         if name == "linear":
             part = Linear(model, rows)
         else:
-            part = trees.walked(model, called, rows, self.workers)
+            part = self._once(model, lambda: trees.walked(model, called, rows, self.workers))
             moves = {**moves, **part.at_thresholds(rows)}
         exact = called.score(rows, moves)
         expected = check.answers(exact, moves)
@@ -143,6 +143,11 @@ class Builder:
         stage = selecting(partial(_array_of, columns), columns, rows)
         return self._behind(stage, inner, rows, moves)
 
+    def _once(self, model: Any, make: Callable[[], Any], purpose: str = "trees") -> Any:
+        """A job may choose an engine several times. The model is kept, so that its id stays its."""
+        key = (purpose, id(self.predictor.layout), id(model))
+        return self.workers.once(key, lambda: (self.predictor.layout, model, make()))[2]
+
     def _predict(self, final: Any) -> Callable[[Any], Floats]:
         adapter = adapt(final, {})
         own = adapter.margin if self.predictor.uses_margin and adapter.margin else adapter.predict
@@ -150,7 +155,7 @@ class Builder:
 
 
 def fast_engine(model: Any, predictor: Predictor, least_trees: float) -> EngineName:
-    if not predictor.has_odds:
+    if not predictor.scale.has_figures:
         raise Unsupported("the model gives only labels")
     if is_linear(model):
         return "linear"

@@ -1,4 +1,4 @@
-"""The threads and the progress bar that one job shares."""
+"""What one job's engines share: threads, a progress bar, and the trees that were imported."""
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -6,11 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
+from mlflow_pseudo_odds.engines.blocks import Remembering
+
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
 
-class Workers:
+class Workers(Remembering):
     """Threads run NumPy and Numba only. A model's own code always runs on the caller's thread."""
 
     def __init__(self, threads: int, progress: bool | None = False) -> None:
@@ -31,6 +33,12 @@ class Workers:
 
     def map(self, task: Callable[[Item], Answer], items: Iterable[Item]) -> list[Answer]:
         return list(map(task, items) if self.threads == 1 else self._pool.map(task, items))
+
+    def parts(self, rows: int, most: int) -> list[slice]:
+        """Even parts of at most so many rows, that keep every thread busy to the end."""
+        count = -(-rows // (most * self.threads)) * self.threads if rows > most else 1
+        size = max(-(-rows // count), 1)
+        return [slice(start, start + size) for start in range(0, rows, size)]
 
     @contextmanager
     def counting(self, rows: int, label: str) -> Iterator[None]:

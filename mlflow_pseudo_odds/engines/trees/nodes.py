@@ -1,9 +1,11 @@
 """An ensemble as the flat arrays that the walk reads."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from mlflow_pseudo_odds.arrays import Floats, Mask, Positions
@@ -94,11 +96,36 @@ class Forest:
         is_listed = codes.take(ranks, mode="clip") == np.floor(values)
         return np.where(np.isnan(values), np.nan, np.where(is_listed, ranks, -1))
 
-    def thresholds(self, positions: Any) -> Floats:
-        """The highest value that goes left at these nodes, which split on numbers."""
-        nodes: NDArray[Any] = self.nodes[positions]
-        below = np.nextafter(-nodes["threshold"], -np.inf)
-        return np.where(nodes["sign"] < 0, below, nodes["threshold"])
+    def ranks(self, place: int, values: Floats) -> Positions:
+        """Equal for a column's tested values only if no node tells them apart. Missing is -2."""
+        ranks = values if place in self.codes else np.searchsorted(self._cuts[place], values)
+        return np.where(np.isnan(values), -2, ranks).astype(np.intp)
+
+    @cached_property
+    def test_of(self) -> Positions:
+        """Each node's number among the distinct tests. -1 at a leaf."""
+        inner = np.flatnonzero(~self.nodes["is_leaf"])
+        nodes = self.nodes.take(inner)
+        # A node's own mark of levels says all; a threshold needs its column and its sign.
+        numbers = pd.factorize(nodes["threshold"], use_na_sentinel=False)[0]
+        keys = (numbers * len(self.columns) + nodes["column"]) * 2 + (nodes["sign"] < 0)
+        test_of = np.full(len(self.nodes), -1)
+        test_of[inner] = pd.factorize(np.where(nodes["levels"] < 0, keys, -1 - nodes["levels"]))[0]
+        return test_of
+
+    @cached_property
+    def tests(self) -> NDArray[Any]:
+        """A node for each distinct test."""
+        examples = np.zeros(self.test_of.max() + 2, np.intp)
+        examples[self.test_of] = np.arange(len(self.nodes))
+        return self.nodes.take(examples[:-1])
+
+    @cached_property
+    def _cuts(self) -> list[Floats]:
+        """Each column's thresholds, rising."""
+        tests = self.tests.take(np.argsort(self.tests["column"]))
+        ends = np.searchsorted(tests["column"], np.arange(1, len(self.columns)))
+        return [np.sort(part) for part in np.split(thresholds(tests), ends)]
 
     def _mark_levels(self, splits: LevelSplits, missing_left: Mask) -> None:
         places = self.nodes["column"][splits.nodes]
@@ -115,3 +142,9 @@ class Forest:
         self.nodes["levels"][splits.nodes] = starts
         self.nodes["threshold"][splits.nodes] = widths
         self.nodes["sign"][splits.nodes] = np.where(splits.go_right != missing_left, -1, 1)
+
+
+def thresholds(nodes: NDArray[Any]) -> Floats:
+    """The highest value that goes left at nodes which split on numbers."""
+    below = np.nextafter(-nodes["threshold"], -np.inf)
+    return np.where(nodes["sign"] < 0, below, nodes["threshold"])

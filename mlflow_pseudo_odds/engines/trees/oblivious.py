@@ -40,9 +40,7 @@ class Oblivious:
         walked = self._walked.score(rows, numbers)
         if not levels:
             return walked
-        return gathered(
-            walked.unchanged, (numbers, walked), (levels, self._called.score(rows, levels))
-        )
+        return gathered((numbers, walked), (levels, self._called.score(rows, levels)))
 
     def marks(self, moves: Moves) -> Iterator[Mark]:
         numbers, levels = self._apart(moves)

@@ -1,4 +1,4 @@
-"""The compiled walk.
+"""The compiled walk for large trees, and for columns whose values vary by row.
 
 A row's own path through a tree is walked once. Only a feature that is split on along that path
 can change the leaf. At each such split, a *detour* follows the other branch with a bit mask of
@@ -6,18 +6,25 @@ the slots that go there, and never deviates in a second feature. Its change of l
 edges of each run of bits, and a running sum turns the edges into scores.
 
 A block of rows advances one level at a time, through queues that are filled without branching:
-the processor cannot predict a tree's turns, but it can overlap the steps of many rows. Indexes
-are unsigned, which spares Numba's check for negative ones.
+the processor cannot predict a tree's turns, but it can overlap the steps of many rows.
 """
 
-from collections.abc import Callable
 from typing import Any
 
-import numba
 import numpy as np
-from numba.cpython.unsafe import numbers
 
 from mlflow_pseudo_odds.arrays import Floats
+from mlflow_pseudo_odds.engines.trees.compiled import (
+    ONE,
+    TWO,
+    ZERO,
+    compiled,
+    inlined,
+    lowest_bit,
+    passes,
+    passing,
+    u64,
+)
 from mlflow_pseudo_odds.engines.trees.nodes import Forest
 
 BLOCK = 64  # rows that go through a tree together
@@ -26,185 +33,149 @@ SHARED = 61  # slots in a mask, below two bits for a row's picks and one for the
 DETOUR = np.dtype([("slots", "u8"), ("node", "u4"), ("row", "u2"), ("piece", "u2")])
 PIECE = np.dtype([("shared", "u8"), ("slots", "u8"), ("edges", "u8"), ("scores", "u8")])
 
-_lowest_bit: Any = numbers.trailing_zeros
-_u64: Any = np.uint64
-_0, _1, _2, _BLOCK = _u64(0), _u64(1), _u64(2), _u64(BLOCK)
-# Compiled code allocates nothing, so it needs no reference counts, which are slow.
-_OPTIONS: Any = {"nogil": True, "_nrt": False, "no_cfunc_wrapper": True}
+_BLOCK = u64(BLOCK)
 
 
-def _compiled(function: Callable[..., Any]) -> Any:
-    try:
-        return numba.njit(function, cache=True, **_OPTIONS)
-    except RuntimeError:  # no folder can hold the cache, as in a read-only install
-        return numba.njit(function, **_OPTIONS)
-
-
-_step = numba.njit(forceinline=True, **_OPTIONS | {"no_cpython_wrapper": True})
-
-
-@_step
-def _branch(node: Any, value: float, members: Any) -> Any:
-    """1 if the value passes the node's test, else 0."""
-    if node.levels < 0:
-        return _u64(value * node.sign <= node.threshold)
-    if value != value:
-        return _u64(node.sign < 0)
-    return _u64(0 <= value < node.threshold and members[node.levels + np.int64(value)])
-
-
-@_step
-def _passing_of(node: Any, values: Any, count: Any, members: Any) -> Any:
-    """The mask of the first so many values that pass."""
-    mask = _0
-    if node.levels < 0:  # apart, so that the processor tests several values at once
-        threshold, sign = node.threshold, np.float64(node.sign)
-        for slot in range(count):
-            mask |= _u64(values[slot] * sign <= threshold) << _u64(slot)
-    else:
-        for slot in range(count):
-            mask |= _branch(node, values[slot], members) << _u64(slot)
-    return mask
-
-
-@_step
-def _passing(
+@inlined
+def _passing_slots(
     node: Any, mask: Any, piece: Any, rows: Any, varied: Any, row: Any, members: Any
 ) -> Any:
     """The slots that pass: the shared ones in `mask` or the row's own, then its two picks."""
     if varied is not None:  # settled when compiling
         numbers, table = varied
         if numbers[node.column] >= 0:
-            mask = _passing_of(node, table[row, numbers[node.column]], piece.shared, members)
-    first = _branch(node, rows[row, node.column, 1], members)
-    second = _branch(node, rows[row, node.column, 2], members)
-    return mask | (first | second << _1) << piece.shared
+            mask = passing(node, table[row, numbers[node.column]], piece.shared, members)
+    first = passes(node, rows[row, node.column, 1], members)
+    second = passes(node, rows[row, node.column, 2], members)
+    return mask | (first | second << ONE) << piece.shared
 
 
-@_compiled
+@compiled
 def fill_masks(nodes: Any, members: Any, layout: Any, values: Any) -> None:
     """For each node, the mask of its piece's shared values (column, slot) that pass."""
     owners, masks, pieces = layout
     for position in range(len(nodes)):
         node = nodes[position]
         count = pieces[owners[node.column]].shared
-        masks[position] = _passing_of(node, values[node.column], count, members)
+        masks[position] = passing(node, values[node.column], count, members)
 
 
-@_step
+@inlined
 def _walk_own_paths(tree: Any, layout: Any, rows: Any, varied: Any, scratch: Any, root: Any) -> Any:
     """Leave each row's leaf in `own`, and return how many detours start on the way."""
     (nodes, members), (owners, masks, pieces), (queue, own, left, detours) = tree, layout, scratch
-    waiting, count = _u64(len(rows)), _0
+    waiting, count = u64(len(rows)), ZERO
     for row in range(len(rows)):
         queue[row], own[row] = row, root
     while waiting:
-        going_on = _0
+        going_on = ZERO
         for position in range(waiting):
             row = queue[position]
             at = own[row]
             node = nodes[at]
-            branch, owner = _branch(node, rows[row, node.column, 0], members), owners[node.column]
+            branch, owner = passes(node, rows[row, node.column, 0], members), owners[node.column]
             piece = pieces[owner]
-            differing = _passing(node, masks[at], piece, rows, varied, row, members) ^ (_0 - branch)
+            differing = _passing_slots(node, masks[at], piece, rows, varied, row, members) ^ (
+                ZERO - branch
+            )
             leaving = differing & piece.slots & ~left[row, owner]
             left[row, owner] |= leaving
             detour = detours[count]
-            detour.slots, detour.node = leaving, node.children[_1 - branch]
+            detour.slots, detour.node = leaving, node.children[ONE - branch]
             detour.row, detour.piece = row, owner
-            count += _u64(leaving != _0)
+            count += u64(leaving != ZERO)
             own[row] = at = node.children[branch]
             queue[going_on] = row
-            going_on += _u64(not nodes[at].is_leaf)
+            going_on += u64(not nodes[at].is_leaf)
         waiting = going_on
     return count
 
 
-@_step
+@inlined
 def _walk_detours(tree: Any, layout: Any, rows: Any, varied: Any, scratch: Any, count: Any) -> Any:
     """Take each detour to its leaf. One that meets its own piece again may fork."""
     (nodes, members), (owners, masks, pieces), (queue, _, _, detours) = tree, layout, scratch
-    waiting = _0
+    waiting = ZERO
     for position in range(count):
         queue[waiting] = position
-        waiting += _u64(not nodes[detours[position].node].is_leaf)
+        waiting += u64(not nodes[detours[position].node].is_leaf)
     while waiting:
-        position = going_on = _0
+        position = going_on = ZERO
         while position < waiting:
             index = queue[position]
             detour = detours[index]
             node, row = nodes[detour.node], detour.row
             if owners[node.column] != detour.piece:
-                branch = _branch(node, rows[row, node.column, 0], members)
+                branch = passes(node, rows[row, node.column, 0], members)
             else:
                 piece = pieces[detour.piece]
-                passing = _passing(node, masks[detour.node], piece, rows, varied, row, members)
-                passed, failed = detour.slots & passing, detour.slots & ~passing
-                branch = _u64(passed != _0)
+                going = _passing_slots(node, masks[detour.node], piece, rows, varied, row, members)
+                passed, failed = detour.slots & going, detour.slots & ~going
+                branch = u64(passed != ZERO)
                 fork = detours[count]
                 fork.slots, fork.node = failed, node.children[0]
                 fork.row, fork.piece = row, detour.piece
                 queue[waiting] = count
-                forks = branch & _u64(failed != _0)
+                forks = branch & u64(failed != ZERO)
                 count, waiting = count + forks, waiting + forks
-                detour.slots = passed | failed & branch - _1
+                detour.slots = passed | failed & branch - ONE
             detour.node = node.children[branch]
             queue[going_on] = index
-            going_on += _u64(not nodes[detour.node].is_leaf)
-            position += _1
+            going_on += u64(not nodes[detour.node].is_leaf)
+            position += ONE
         waiting = going_on
     return count
 
 
-@_step
+@inlined
 def _add_edges(pieces: Any, scratch: Any, count: Any, leaves: Any, edges: Any) -> None:
     """Add each detour's change of leaf where a run of its slots starts, and take it off after."""
     _, own, left, detours = scratch
     for position in range(count):
         detour = detours[position]
         piece, row = pieces[detour.piece], detour.row
-        left[row, detour.piece] = _0
+        left[row, detour.piece] = ZERO
         change, first = leaves[detour.node] - leaves[own[row]], piece.edges * _BLOCK + row
-        picks, end = detour.slots >> piece.shared, _1 << piece.shared
-        edges[first + (piece.shared + _1) * _BLOCK] += change * (picks & _1)
-        edges[first + (piece.shared + _2) * _BLOCK] += change * (picks >> _1)
-        shared = detour.slots & end - _1
-        turns = shared ^ shared << _1
+        picks, end = detour.slots >> piece.shared, ONE << piece.shared
+        edges[first + (piece.shared + ONE) * _BLOCK] += change * (picks & ONE)
+        edges[first + (piece.shared + TWO) * _BLOCK] += change * (picks >> ONE)
+        shared = detour.slots & end - ONE
+        turns = shared ^ shared << ONE
         while True:  # nearly always once. With no shared slot, both edges fall past the end.
-            edges[first + _lowest_bit(turns | end) * _BLOCK] += change
-            turns &= turns - _1
-            edges[first + _lowest_bit(turns | end) * _BLOCK] -= change
-            turns &= turns - _1
+            edges[first + lowest_bit(turns | end) * _BLOCK] += change
+            turns &= turns - ONE
+            edges[first + lowest_bit(turns | end) * _BLOCK] -= change
+            turns &= turns - ONE
             if not turns:
                 break
 
 
-@_step
+@inlined
 def _sum_edges(pieces: Any, edges: Any, unchanged: Any, scores: Any) -> None:
     """Turn one output's edges into `scores` (row, slot), and clear them for the next block."""
     for position in range(len(pieces)):
         piece = pieces[position]
         for row in range(len(unchanged)):
-            first, score = piece.edges * _BLOCK + _u64(row), unchanged[row]
+            first, score = piece.edges * _BLOCK + u64(row), unchanged[row]
             for slot in range(piece.shared):
-                score += edges[first + _u64(slot) * _BLOCK]
-                scores[row, piece.scores + _u64(slot)] = score
+                score += edges[first + u64(slot) * _BLOCK]
+                scores[row, piece.scores + u64(slot)] = score
             for pick in range(2 if piece.slots >> piece.shared else 0):
-                slot = piece.shared + _u64(pick)
-                change = edges[first + (slot + _1) * _BLOCK]
+                slot = piece.shared + u64(pick)
+                change = edges[first + (slot + ONE) * _BLOCK]
                 scores[row, piece.scores + slot] = unchanged[row] + change
     for position in range(len(edges)):
         edges[position] = 0
 
 
-@_step
+@inlined
 def _of_block(varied: Any, block: Any) -> Any:
     if varied is None:
         return None
     return varied[0], varied[1][block]
 
 
-@_compiled
+@compiled
 def _walk(
     forest: Any,
     layout: Any,
