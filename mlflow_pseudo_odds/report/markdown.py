@@ -84,11 +84,11 @@ def _what_was_checked(result: Result, most: int | None) -> dict[str, str | None]
     chosen = f"only {features}, as chosen" if provenance.some_features else features
     return {
         "Model": provenance.model,
-        "Policy": summary.policy and policy_text(summary.policy),
+        "Policy": policy_text(summary.policy) if summary.policy else None,
         "Data": data_text(provenance),
         "Explained": f"{chosen}: {_names(list(result.curves), most)}",
         "Skipped": _names([each.feature for each in summary.skipped], most),
-        "Coverage": summary.policy and summary.policy.coverage,
+        "Coverage": summary.policy.coverage if summary.policy else None,
         "Baseline": headlines.comparison(result),
     }
 

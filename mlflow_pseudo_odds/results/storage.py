@@ -58,11 +58,11 @@ def csv_file(rows: list[dict[str, Any]]) -> bytes:
     text = io.StringIO()
     table = csv.writer(text)
     table.writerow(rows[0])
-    table.writerows([_as_text(cell) for cell in row.values()] for row in rows)
+    table.writerows([as_text(cell) for cell in row.values()] for row in rows)
     return text.getvalue().encode()
 
 
-def _as_text(cell: Any) -> Any:
+def as_text(cell: Any) -> Any:
     """A spreadsheet would run a name such as `=cmd()`. The apostrophe keeps it text."""
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
 
