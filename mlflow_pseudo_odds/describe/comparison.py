@@ -33,9 +33,10 @@ def compare(
             return "added"
         return "dropped" if columns.isdisjoint(inputs) else "kept"
 
-    leading = max(range(len(shifts)), key=lambda output: abs(shifts[output].level))
+    leading = max(range(len(shifts)), key=lambda output: abs(shifts[output].level or 0))
     widest = max(range(len(shifts)), key=lambda output: shifts[output].extreme)
-    if max(shift.largest for shift in shifts) <= scale.rounding:
+    level = shifts[leading].level
+    if level is not None and max(shift.largest for shift in shifts) <= scale.rounding:
         rows = count(shifts[0].rows, "row")
         message = f"The model predicts the same as the baseline in each of {rows}."
     else:
@@ -44,7 +45,7 @@ def compare(
     return Comparison(
         model=baseline.model.name,
         message=message,
-        level_change=scale.figure(shifts[leading].level),
+        level_change=None if level is None else scale.figure(level),
         row_change=scale.figure(shifts[widest].extreme),
         max_change=scale.figure(numbers.gaps[0].size),
         added=only_in(inputs, earlier),
@@ -55,6 +56,8 @@ def compare(
 
 def level_words(shift: Shift, voice: Voice) -> str:
     scale = voice.scale
+    if shift.level is None:
+        return f"A {scale.noun} is only relative, so the overall level is not compared."
     level = 0.0 if abs(shift.level) <= scale.rounding else shift.level
     return sentence(
         f"compared with the baseline, {voice.subject} {scale.stands(scale.figure(level))} overall: "

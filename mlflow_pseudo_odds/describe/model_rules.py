@@ -17,9 +17,12 @@ def baseline_change(evidence: Evidence, policy: Policy) -> Iterator[Check]:
     assert limit is not None
     assert comparison is not None
     shift = evidence.numbers.shifts[evidence.output]
-    level = (None, abs(shift.level), level_words(shift, evidence.voice))
-    breaches = _over(evidence, "max_baseline_change", limit, [level])
-    yield Check(evidence.on_rows(shift.rows), "the overall level", breaches=breaches)
+    if shift.level is None:
+        yield Check("Not checked", "the overall level", "which is arbitrary in this kind of model")
+    else:
+        level = (None, abs(shift.level), level_words(shift, evidence.voice))
+        breaches = _over(evidence, "max_baseline_change", limit, [level])
+        yield Check(evidence.on_rows(shift.rows), "the overall level", breaches=breaches)
 
     gaps = [
         (change.feature, gap.size, change.message)

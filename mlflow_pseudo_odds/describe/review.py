@@ -56,7 +56,8 @@ def _findings(
     if comparison is None:
         return
     told = {b.feature for b in breaches if b.rule in BASELINE_RULES}
-    level, rows = scale.effect([comparison.level_change, comparison.row_change])
+    level = 0 if comparison.level_change is None else scale.effect(comparison.level_change)
+    rows = scale.effect(comparison.row_change)
     if None not in told and (abs(level) > scale.threshold(1.5) or rows > scale.threshold(3)):
         yield Finding(kind="baseline", feature=None, message=comparison.message)
     for change in comparison.changes:

@@ -17,7 +17,8 @@ class Shift:
     """How the rows as they are moved, for one class. All but the means are effects."""
 
     rows: int
-    level: float
+    level: float | None
+    """None for a hazard, whose level is an arbitrary constant. The rows are then centred."""
     typical: float
     """The median over rows of the change, either way."""
     extreme: float
@@ -50,10 +51,13 @@ def shifts(own: Measured, baseline: Measured) -> list[Shift]:
 
     def shift(output: int) -> Shift:
         changes = own.linear[output] - baseline.linear[output]
+        level = float(np.average(changes, weights=weights))
+        is_relative = own.scale.family == "hazard"
+        changes = changes - level if is_relative else changes
         sizes = np.quantile(abs(changes), [0.5, 0.95], weights=weights, method="inverted_cdf")
         return Shift(
             rows=len(weights),
-            level=float(np.average(changes, weights=weights)),
+            level=None if is_relative else level,
             typical=float(sizes[0]),
             extreme=float(sizes[1]),
             largest=float(abs(changes).max()),

@@ -30,7 +30,10 @@ class Comparison(Record):
     message: str = ""
     """How the overall level and single rows changed. It leads the comparison."""
     level_change: float | None = None
-    """The overall level against the baseline's: a factor, or for a regression a difference."""
+    """The overall level against the baseline's: a factor, or for a regression a difference.
+
+    None for a hazard, which has no level.
+    """
     row_change: float | None = None
     """The 95th percentile over rows of the change, either way."""
 

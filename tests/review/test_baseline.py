@@ -5,7 +5,7 @@ from scipy.special import expit
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.svm import LinearSVC
 from support import coin_flips, explain_log_odds, loans, numbers, output, pipeline
-from xgboost import XGBClassifier
+from xgboost import XGBClassifier, XGBRegressor
 
 from mlflow_pseudo_odds import PseudoOddsError, explain
 
@@ -136,6 +136,19 @@ def test_a_shift_in_the_overall_level_leads_and_breaches(times):
     assert "unchanged" not in str(result.to_dict())
     (breach,) = explained(policy={"max_baseline_change": 1.5}).to_dict()["policy"]["breaches"]
     assert (breach["feature"], breach["size"]) == (None, pytest.approx(20))
+
+
+def test_a_hazard_has_no_level_to_compare():
+    new, old = (
+        XGBRegressor(objective="survival:cox", n_estimators=3, base_score=level).fit(X, np.exp(X.a))
+        for level in (20, 1)
+    )
+    policy = {"max_baseline_change": 1.1, "max_row_change": 1.1}
+    result = explain(new, X, baseline=old, policy=policy)
+    assert np.median(new.predict(X) / old.predict(X)) == pytest.approx(20, rel=0.01)
+    assert result.passed
+    assert "pseudo_odds/baseline_level_change" not in result.metrics
+    assert "Not checked: max_baseline_change for the overall level" in str(result.to_dict())
 
 
 def test_a_refit_with_balanced_classes_fails():
