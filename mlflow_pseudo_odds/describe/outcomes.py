@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from mlflow_pseudo_odds.describe.topic import Topic
+from mlflow_pseudo_odds.describe.topic import MINOR, Topic
 from mlflow_pseudo_odds.effects.outcomes import Interval, Outcomes
 from mlflow_pseudo_odds.effects.outcomes.numbers import Reason
 from mlflow_pseudo_odds.effects.shapes import FLAT
@@ -15,7 +15,6 @@ from mlflow_pseudo_odds.results.curve import Line
 from mlflow_pseudo_odds.results.summary import Finding, OutcomesCheck
 from mlflow_pseudo_odds.wording import count
 
-IMPORTANT = 0.2  # of the top importance
 LARGE = 1.5  # a factor: a smaller effect, or gap from the outcomes, is not worth a finding
 FALSE_ALARMS = 0.01  # the chance of a finding that a true model is off, over all its figures
 
@@ -121,7 +120,7 @@ def findings(topics: list[Topic]) -> Iterator[Finding]:
     comparisons = sum(len(topic.counts) for topic, _ in checked)
     clear = max(3, -ndtri(FALSE_ALARMS / 2 / max(comparisons, 1)))
     for topic, support in checked:
-        is_important = topic.profile.importance >= IMPORTANT * topics[0].profile.importance
+        is_important = topic.profile.importance >= MINOR * topics[0].profile.importance
         contrasts = _contrasts(topic)
         overstated = next((each for each in contrasts if each.is_overstated(clear)), None)
         if is_important and support == "contradicted":
@@ -133,7 +132,10 @@ def findings(topics: list[Topic]) -> Iterator[Finding]:
             opening = f"{topic.voice.for_class}The model overstates an effect of {topic.name}."
             yield topic.finding("overstated", f"{opening} {overstated.told}")
         if missed := next((each for each in contrasts if each.is_missed(clear)), None):
-            verb = "understates" if missed.effect / missed.interval.estimate > 1 / 3 else "misses"
+            has_some = missed.effect * np.sign(missed.interval.estimate) > topic.scale.threshold(
+                FLAT
+            )
+            verb = "understates" if has_some else "misses"
             opening = f"{topic.voice.for_class}The model {verb} an effect of {topic.name}."
             yield topic.finding("missed", f"{opening} {missed.told}")
 

@@ -37,6 +37,8 @@ def check_outcomes(
     study: Study, measured: Measured, features: list[FeatureNumbers], pairs: list[Interaction]
 ) -> Outcomes:
     rows, scale = measured.kept_rows, measured.scale
+    if not scale.has_figures:
+        return Outcomes("no_figures", 0, None, [[[]] * len(measured.classes)] * len(features), [])
     targets = observed_targets(rows.targets, study.subject.predictor)
     if targets is None:
         targets = np.full((len(measured.classes), len(rows)), np.nan)
@@ -64,8 +66,6 @@ def check_outcomes(
 
 def _obstacle(study: Study, measured: Measured, targets: Floats) -> Reason | None:
     """What rules the check out before any fit. `targets` is (class, row)."""
-    if not measured.scale.has_figures:
-        return "no_figures"
     if study.has_stray_targets:
         return "stray_targets"
     if study.has_targets and study.rows.targets is None:
