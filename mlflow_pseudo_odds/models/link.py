@@ -1,6 +1,6 @@
 """From a model's scores to its predictions, and to the scale on which its effects add up."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -55,6 +55,9 @@ class Link:
             forward, inverse = self.transform
             return self._unshifted(inverse(forward(scores) + shift[..., None]))
         return self.slope * self._unshifted(scores) + (shift if self.explained == (1,) else -shift)
+
+    def raised(self, by: float) -> "Link":
+        return replace(self, intercept=self.intercept + by)
 
     def _unshifted(self, scores: Floats) -> Floats:
         if self.scale == "rate":

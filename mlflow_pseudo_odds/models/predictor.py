@@ -154,10 +154,6 @@ class Predictor:
         return scores[np.argsort(order)]
 
     @property
-    def has_odds(self) -> bool:
-        return self.link.scale != "label"
-
-    @property
     def task(self) -> Task:
         if not self.reader.classes:
             return "regression"

@@ -3,13 +3,15 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from mlflow_pseudo_odds.data.feature import find
 from mlflow_pseudo_odds.data.rows import Rows
 from mlflow_pseudo_odds.errors import PseudoOddsError, listing
 from mlflow_pseudo_odds.models.adapters.base import WITHOUT_CLASSES, Adapter
 from mlflow_pseudo_odds.models.layout import Layout
 from mlflow_pseudo_odds.models.loading import Model
-from mlflow_pseudo_odds.models.outputs.probing import CHECK_ROWS, probe
+from mlflow_pseudo_odds.models.outputs.probing import CHECK_ROWS, PROBE_ROWS, probe
 from mlflow_pseudo_odds.models.predictor import Predictor
 from mlflow_pseudo_odds.options import Options
 from mlflow_pseudo_odds.options.schema import OUTPUT_OPTIONS
@@ -30,6 +32,10 @@ def baseline_predictor(
             f"The baseline gives {_kind(predictor)}, so it cannot be compared with this model, "
             f"which gives {_kind(own)}."
         )
+    if own.scale.family == "hazard":
+        # A Cox model leaves the overall level open, so the baseline takes the model's.
+        gap = _level(own, rows[:PROBE_ROWS]) - _level(predictor, rows[:PROBE_ROWS])
+        predictor = replace(predictor, link=predictor.link.raised(gap))
     if not own.reader.classes:
         return replace(predictor, scale=own.scale)
     found = [find(label, predictor.reader.classes) for label in own.explained]
@@ -40,6 +46,11 @@ def baseline_predictor(
             f"{listing(own.reader.classes)}. Name them with label_list in baseline_options."
         )
     return replace(predictor, link=replace(predictor.link, explained=positions))
+
+
+def _level(predictor: Predictor, rows: Rows) -> float:
+    scores = predictor.scores(predictor.layout.cast(rows.frame).copy())
+    return float(np.average(predictor.link.linear(scores, rows.offset)[0], weights=rows.weights))
 
 
 def _kind(predictor: Predictor) -> str:

@@ -236,6 +236,16 @@ def test_a_hazard_is_not_told_as_a_prediction_of_the_time():
     assert output(result, "a")["observed"] == []
 
 
+def test_a_cox_model_s_arbitrary_level_neither_overflows_nor_counts_as_a_change():
+    fit = smf.phreg("cost ~ a + b", DATA, status=BAD).fit()
+    shifted = smf.phreg("cost ~ I(a - 3000) + b", DATA, status=BAD).fit()
+    policy = {"max_baseline_change": 1.001, "max_row_change": 1.001}
+    for model, baseline in ((fit, shifted), (shifted, fit)):
+        result = explain(model, X, baseline=baseline, policy=policy, grid_points=3)
+        assert result.passed
+        assert max(output(result, "a")["pdp"]) < 100
+
+
 RISK = LogisticRegression().fit(X, BAD)
 
 

@@ -46,13 +46,7 @@ def statsmodels(results: Any) -> Adapter:
         return replace(adapter, scale="probability", margin=margin, classes=_classes(model))
     if name == "PHReg":
         log_hazard = partial(_log_hazard, results)
-        return replace(
-            adapter,
-            predict=lambda rows: np.exp(log_hazard(rows)),
-            scale="rate",
-            family="hazard",
-            margin=log_hazard,
-        )
+        return replace(adapter, predict=log_hazard, scale="log_rate", family="hazard")
     if name.startswith(_COUNTS) or link_name == "log":
         counts = name.startswith(_COUNTS) or family.startswith(_COUNTS)
         multiplied: Family = "rate" if counts else "mean"

@@ -127,6 +127,8 @@ def _first_call(adapter: Adapter, layout: Layout, rows: Rows, options: Options) 
         columns = reader.select(output)
         scores = reader.read(columns, len(frame))
     link = with_offset(link, adapter, reader.classes, rows)
+    if adapter.family == "hazard" and link.scale == "log_rate" and abs(scores.mean()) > 100:
+        link = link.raised(-scores.mean())  # its level is arbitrary, and this one would overflow
     predictions = link.response(scores[:count], rows.offset)
     predictor = Predictor(
         predict=adapter.predict,

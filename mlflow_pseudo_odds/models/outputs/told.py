@@ -98,5 +98,4 @@ def with_offset(link: Link, adapter: Adapter, classes: list[Value], rows: Rows) 
             "offset, or pass a function that applies it."
         )
     replaced = adapter.offset.replaces() if adapter.offset.replaces else 0.0
-    intercept = link.intercept - replaced
-    return replace(link, intercept=intercept, transform=adapter.offset.transform)
+    return replace(link.raised(-replaced), transform=adapter.offset.transform)
