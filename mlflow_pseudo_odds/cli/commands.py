@@ -1,4 +1,4 @@
-"""`explain`, `review` and `demo`."""
+"""`explain`, `review`, `rows` and `demo`."""
 
 import importlib
 import logging
@@ -10,6 +10,7 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 
 POLICY_BREACHED = 3
 UI_ADDRESS = "http://127.0.0.1:5000"
+_NOT_FOR_ROWS = ["baseline", "baseline_options", "policy", "by", "pairs", "held_out", "recipe"]
+_NOT_FOR_ROWS += ["pdp_rows", "ice_lines", "charts", "prefix"]
 
 
 # `mlflow run` passes `-P grid_points=30` on as `--grid_points 30`.
@@ -93,6 +96,54 @@ def review_command(model_uri: str, data: Path, target: str | None, **flags: Any)
     _exit_by_verdict(explanation)
 
 
+@main.command("rows")
+@click.argument("model_uri")
+@click.argument("rows", type=click.Path(path_type=Path))
+@click.option(
+    "--data",
+    type=click.Path(path_type=Path),
+    required=True,
+    help="The file that gives the references.",
+)
+@click.option("--target", metavar="COLUMN", help="The column of that file that holds the outcome.")
+@click.option("--id", "index", metavar="COLUMN", help="The column that names each row.")
+@click.option(
+    "--top", type=click.IntRange(1), help="How many reasons to give. Default: 4, or all in a file."
+)
+@click.option(
+    "--output",
+    "file",
+    type=click.Path(path_type=Path),
+    help="Write a CSV or Parquet file, and print nothing.",
+)
+@partial(with_options, spelt=dict.fromkeys(_NOT_FOR_ROWS) | {"output": "model-output"})
+def rows_command(
+    model_uri: str,
+    rows: Path,
+    data: Path,
+    target: str | None,
+    index: str | None,
+    top: int | None,
+    file: Path | None,
+    **flags: Any,
+) -> None:
+    """Tell why a model scores each row of a file as it does. Nothing is logged."""
+    options = options_from(flags)
+    with _plain_messages():
+        from mlflow_pseudo_odds.api import explain_rows
+        from mlflow_pseudo_odds.cli.row_output import check_output, write_reasons
+
+        if file:
+            check_output(file, [rows, data])
+        asked = _data_file(rows, flags, index)
+        result = explain_rows(model_uri, asked, _data_file(data, flags), target, **options)
+        if file:
+            write_reasons(result.stories, top, file)
+        else:
+            for story in result.each_story(top or 4):
+                click.echo(f"{story}\n")
+
+
 @main.command("demo")
 @click.option(
     "--folder",
@@ -160,10 +211,10 @@ def _choose_experiment(name: str | None) -> None:
             mlflow.set_experiment(name)
 
 
-def _data_file(path: Path, flags: dict[str, Any]) -> Any:
+def _data_file(path: Path, flags: dict[str, Any], index: str | None = None) -> Any:
     from mlflow_pseudo_odds.prepare.sources import DataFile
 
-    return DataFile(path, {name: flags[name] for name in FILE_FLAGS if flags[name]})
+    return DataFile(path, {name: flags[name] for name in FILE_FLAGS if flags[name]}, index)
 
 
 def _show(explanation: "Explanation", folder: Path | None = None) -> None:

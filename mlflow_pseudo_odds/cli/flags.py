@@ -43,19 +43,23 @@ FILE_FLAGS = {
 }
 
 
-def with_options(command: Command) -> Command:
+def with_options(command: Command, spelt: dict[str, str | None] | None = None) -> Command:
+    """`spelt` gives some options another flag, or none."""
     for name, field in reversed(Options.model_fields.items()):
-        flag, help_text = (
-            name.replace("_", "-"),
-            (field.description or "").replace(" None means all.", ""),
-        )
+        if not (flag := (spelt or {}).get(name, name.replace("_", "-"))):
+            continue
+        help_text = (field.description or "").replace(" None means all.", "")
         if isinstance(field.default, int | str) and name not in _SWITCHES:
             help_text += f" Default: {field.default}."
         if name in _SWITCHES:
             add = click.option(f"--{flag}/--no-{flag}", default=None, help=help_text)
         else:
             add = click.option(
-                f"--{flag}", multiple=name in _LISTS, metavar=_METAVARS.get(name), help=help_text
+                f"--{flag}",
+                name,
+                multiple=name in _LISTS,
+                metavar=_METAVARS.get(name),
+                help=help_text,
             )
         command = add(command)
     for name, help_text in reversed(FILE_FLAGS.items()):
@@ -67,7 +71,7 @@ def with_options(command: Command) -> Command:
 def options_from(flags: dict[str, Any]) -> dict[str, Any]:
     """The options that were given. An empty value, as `mlflow run` passes, is not given."""
     given = {
-        name: flags[name] for name in Options.model_fields if flags[name] not in (None, "", ())
+        name: flags[name] for name in Options.model_fields if flags.get(name) not in (None, "", ())
     }
     try:
         options = {name: _parse(name, value) for name, value in given.items()}
