@@ -256,6 +256,7 @@ def test_without_a_check_the_heading_says_why(targets, options, reason):
     assert len(result.table())
 
 
+@pytest.mark.filterwarnings("ignore:The model gives only labels")
 def test_a_model_that_gives_only_labels_gets_no_check():
     X = numbers()
     result = explain(lambda X: np.where(X.a > 0, "bad", "good"), X)

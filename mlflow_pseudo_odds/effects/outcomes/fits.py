@@ -40,7 +40,7 @@ class Fits:
         }
         self._rest = linear - linear.mean() - sum(self._curves.values())
         terms = np.array([*self._curves.values(), *self._varying(self._rest), self._ones])
-        self._joint = fit(sample, terms, 0 * self._ones)
+        self._joint = fit(sample, terms, 0 * self._ones, last_step=0.001)  # all others start here
         if not sample.robust and sample.scatters_unevenly(self._joint.linear, terms):
             sample = replace(sample, robust=True)
             self._joint = fit(sample, terms, self._joint.linear)

@@ -8,9 +8,8 @@ from mlflow_pseudo_odds.arrays import Floats, Mask
 from mlflow_pseudo_odds.effects.outcomes.sample import Sample
 
 MOST_STEPS = 30
-CLOSE_ENOUGH = 1e-4  # the squared length of the last step, in standard errors
 RIDGE = 1e-10  # so that terms which repeat each other get a huge error, not an exception
-ABSURD = 5.0  # on the log scale, for an effect and its error alike
+ABSURD = 4.0  # on the log scale, for an effect and its error alike
 RESTRAINT = 3.0  # the prior's standard deviation for an effect that would otherwise be infinite
 
 
@@ -67,22 +66,29 @@ class Fit:
     """The fitted rows, without the offset."""
 
 
-def fit(sample: Sample, terms: Floats, start: Floats) -> Fit:
-    """`terms` is (term, row), and holds any intercept. `start` is a guess at `Fit.linear`."""
-    found = _newton(sample, terms, start, np.zeros(len(terms), bool))
+def fit(sample: Sample, terms: Floats, start: Floats, last_step: float = 0.1) -> Fit:
+    """`terms` is (term, row), and holds any intercept. `start` is a guess at `Fit.linear`.
+
+    It stops after a step of `last_step` standard errors, which leaves about that squared to go.
+    """
+    found = _newton(sample, terms, start, last_step, np.zeros(len(terms), bool))
     if sample.scale.multiplies and (runs_away := _runaways(terms, found.estimates)).any():
-        return _newton(sample, terms, start, runs_away)
+        return _newton(sample, terms, start, last_step, runs_away)
     return found
 
 
-def _newton(sample: Sample, terms: Floats, start: Floats, restrained: Mask) -> Fit:
+@np.errstate(over="ignore", invalid="ignore")  # in a step that overshoots, and is then halved
+def _newton(
+    sample: Sample, terms: Floats, start: Floats, last_step: float, restrained: Mask
+) -> Fit:
     linear = start
     residuals, information = sample.residuals(linear)
     precision = np.zeros(len(terms))
-    precision[restrained] = (_sizes(terms[restrained]) / RESTRAINT) ** 2
-    precision *= sample.dispersion(residuals, information, len(terms))
+    if restrained.any():
+        precision[restrained] = (_sizes(terms[restrained]) / RESTRAINT) ** 2
+        precision *= sample.dispersion(residuals, information, len(terms))
     for _ in range(MOST_STEPS):
-        negligible = CLOSE_ENOUGH * sample.dispersion(residuals, information, len(terms))
+        negligible = last_step**2 * sample.dispersion(residuals, information, len(terms))
         scaled = terms * np.sqrt(information)
         inverse = _inverse(scaled @ scaled.T + np.diag(precision))
         coefficients = inverse @ (terms @ (information * linear + residuals))
@@ -107,7 +113,7 @@ def _runaways(terms: Floats, estimates: Estimates) -> Mask:
     """The terms whose effect is both absurd and unknown, as where they separate the outcomes."""
     errors = np.sqrt(abs(estimates.plain.diagonal()))
     extent = np.minimum(abs(estimates.coefficients), errors)
-    runs_away = extent * np.maximum(terms.max(axis=1), -terms.min(axis=1)) > ABSURD
+    runs_away = extent * np.maximum(terms.max(axis=1), -terms.min(axis=1)) > ABSURD  # a quick bound
     runs_away[runs_away] = extent[runs_away] * _sizes(terms[runs_away]) > ABSURD
     return runs_away
 
