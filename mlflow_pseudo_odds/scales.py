@@ -109,6 +109,10 @@ class Scale:
     def first_highest(self, effects: Any) -> int:
         return int(np.argmax(effects >= np.max(effects) - self.rounding))
 
+    def extremes(self, values: Any) -> tuple[int, int]:
+        """The positions of the first lowest and the first highest."""
+        return self.first_highest(np.negative(values)), self.first_highest(np.asarray(values))
+
     def key(self, name: str) -> str:
         return self.keys.get(name, name)
 

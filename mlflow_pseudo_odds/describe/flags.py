@@ -79,5 +79,5 @@ _FLAGS: dict[Flag, Callable[[Topic], str | None]] = {
 
 def cautions(topic: Topic) -> dict[Flag, str]:
     """The flags that are raised, each with its sentence."""
-    asked = _FLAGS if topic.numbers.profiles else {"extrapolates": _extrapolates}
-    return {flag: words for flag, tell in asked.items() if (words := tell(topic))}
+    asked = (flag for flag in _FLAGS if topic.numbers.profiles or flag == "extrapolates")
+    return {flag: words for flag in asked if (words := _FLAGS[flag](topic))}

@@ -47,7 +47,7 @@ class RowStories:
             values=pd.DataFrame({each.name: _read(each, rows.frame).array for each in features}),
             references=[_read(each, each.values).iloc[each.reference] for each in features],
             voices=[Voice(predictor.scale, target, own, many) for own in predictor.explained],
-            points=options.score and -options.score.double / np.log(2),
+            points=-options.score.double / np.log(2) if options.score else None,
         )
 
     def summary(self, top: int | None = None) -> pd.DataFrame:
