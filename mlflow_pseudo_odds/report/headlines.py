@@ -49,18 +49,20 @@ class Headline:
         ends = (output.to_value, output.from_value)
         return {end: means[end] for end in ends if end in curve.grid}
 
-    @property
-    def values(self) -> str:
-        return self.values_within(32)
-
-    def values_within(self, letters: int) -> str:
-        """Each of the two is cut to so many letters."""
+    def sides(self, letters: int = 32) -> list[str]:
+        """`169 vs` and `92`, with each value cut to so many letters."""
         ends = list(self.compared)
         if len(ends) < 2:
-            return ""
+            return []
         beside = [end for end in ends if end is not None]
-        texts = shorten_apart([value_text(end, self.curve.kind, beside) for end in ends], letters)
-        return (" vs " if self.scale.has_figures else " to ").join(texts)
+        first, second = shorten_apart(
+            [value_text(v, self.curve.kind, beside) for v in ends], letters
+        )
+        return [f"{first} {'vs' if self.scale.has_figures else 'to'}", second]
+
+    @property
+    def values(self) -> str:
+        return " ".join(self.sides())
 
     @property
     def dots(self) -> list[float]:
@@ -146,8 +148,8 @@ def explained(result: Result, target_class: Value | None) -> str | None:
 
 
 def title(result: Result) -> str:
-    classes = result.summary.provenance.classes or [None]
-    about = "each class" if len(classes) > 1 else explained(result, classes[0])
+    classes = result.summary.provenance.classes
+    about = "each class" if classes[1:] else explained(result, next(iter(classes), None))
     return f"What moves the model's {result.scale.quantity(about)}"
 
 
@@ -199,7 +201,7 @@ def comparison(result: Result) -> str | None:
     curves = f"No curve differs from the baseline, {baseline.model}."
     if abs(result.scale.effect(baseline.max_change)) > result.scale.rounding:
         gap = gap_text(result, baseline.max_change)
-        curves = f"The widest gap between a curve and the baseline's, {baseline.model}, is {gap}."
+        curves = f"The curves' widest gap to the baseline, {baseline.model}, is {gap}."
     return f"{baseline.message} {curves}".strip()
 
 
@@ -218,7 +220,7 @@ def gap_text(result: Result, gap: float) -> str:
 def table(result: Result, rows: list[Headline]) -> list[list[str]]:
     """Headings, then the rows as text. A column with nothing in it is left out."""
     several = len(result.summary.provenance.classes) > 1
-    columns = {
+    columns: dict[str, list[str]] = {
         "Feature": [row.feature for row in rows],
         "Class": [row.class_text for row in rows if several],
         capitalised(result.scale.figure_noun): [row.figure for row in rows],

@@ -115,7 +115,7 @@ def test_the_table_gives_the_range_missing_special_values_and_support(known):
     odds, plan = known.curves["wave"].outputs[0].pseudo_odds, known.curves["plan"].outputs[0]
     assert f"range {factor(min(odds))} to {factor(max(odds))}" in words
     assert f"missing {factor(plan.missing.pseudo_odds)}" in words
-    assert f"at 999 {factor(known.curves['days'].outputs[0].special[0].pseudo_odds)}" in words
+    assert f"at 999: {factor(known.curves['days'].outputs[0].special[0].pseudo_odds)}" in words
     assert "1 contradicted" in words
 
 

@@ -76,9 +76,11 @@ def test_several_axes_are_refused(binary):
 def test_the_odds_chart_has_the_outcomes_intervals_and_no_band(known):
     lines = [line for line in known.curves["wave"].outputs[0].table if line.outcomes_low]
     figure = plot(known, "wave", "odds")
-    expected = [[(x.value, x.outcomes_low), (x.value, x.outcomes_high)] for x in lines]
+    ends = np.clip([(x.outcomes_low, x.outcomes_high) for x in lines], *figure.axes[0].get_ylim())
+    whiskers = np.array(drawn(figure, "the outcomes, 95% interval").get_segments())
     assert len(lines) > 2
-    assert np.allclose(drawn(figure, "the outcomes, 95% interval").get_segments(), expected)
+    assert whiskers[:, 0, 0].tolist() == [line.value for line in lines]
+    assert np.allclose(whiskers[..., 1], ends)
     assert legend_of(figure) == ["the model", "the outcomes, 95% interval", "rows"]
 
 

@@ -41,7 +41,7 @@ def overview_panel(result: Result, rows: Sequence[Headline]) -> Panel:
         marks.append(Mark("square", estimates, INK, 5, name=OUTCOMES))
     columns = [
         Column("class", [row.class_text for row in rows if result.summary.provenance.classes[1:]]),
-        Column("comparing", [row.values_within(10) for row in rows]),
+        Column("comparing", [" ".join(row.sides(10)) for row in rows]),
         Column("model", [row.figure for row in rows], BLUE),
         Column("outcomes", [row.outcomes for row in rows], INK),
         Column("support", [row.output.support or "" for row in rows]),

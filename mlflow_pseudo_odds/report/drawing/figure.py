@@ -67,7 +67,7 @@ def figure_of(picture: Picture, ax: Axes | None = None) -> Figure:
 
 def _draw(panel: Panel, ax: Axes) -> None:
     panel = layout.shortened(panel.spelt(fonts.drawable), _size(ax)[0] * 1.1)
-    artists = {id(mark): _add(ax, mark) for mark in panel.marks}
+    artists = {id(mark): _add(ax, mark) for mark in panel.marks if mark.points.size}
     for name, axis in (("x", panel.x), ("y", panel.y)):
         _set_axis(ax, name, axis)
     ax.minorticks_off()
@@ -94,7 +94,7 @@ def _draw(panel: Panel, ax: Axes) -> None:
 
 def _size(ax: Axes) -> Any:
     """In the pixels of a layout."""
-    return ax.bbox.size / ax.figure.dpi / _INCHES
+    return np.array(ax.bbox.size) / ax.figure.dpi / _INCHES
 
 
 def _lettering(text: str, color: str, size: float = fonts.SIZE) -> dict[str, Any]:

@@ -135,7 +135,7 @@ def _write(image: Image.Image, text: Text) -> None:
 
 def _tints(drawn: Drawing) -> Image.Image:
     """A palette of each colour's blends with white. It saves far faster, at a third of the size."""
-    colors = dict.fromkeys(each.color for each in (*drawn.marks, *drawn.texts))
+    colors = sorted({mark.color for mark in drawn.marks} | {text.color for text in drawn.texts})
     shares = np.linspace(0, 1, min(256 // len(colors), 24))[:, None, None]
     tints = 1 + shares * (np.array([to_rgb(color) for color in colors]) - 1)
     # Pillow matches colours to six bits, so a tint this near to white would be taken for it.
