@@ -10,7 +10,8 @@ from markupsafe import Markup
 from mlflow_pseudo_odds.report.charts.groups import drawn_groups, panel_for_each_group
 from mlflow_pseudo_odds.report.charts.kinds import KINDS, published_panels, report_panels
 from mlflow_pseudo_odds.report.charts.view import View
-from mlflow_pseudo_odds.report.headlines import Headline, filled_lines, outcomes_text, spread
+from mlflow_pseudo_odds.report.entry import Entry, outcomes_text, spread
+from mlflow_pseudo_odds.report.headlines import filled_lines
 from mlflow_pseudo_odds.report.rendering import render
 from mlflow_pseudo_odds.report.text import capitalised
 from mlflow_pseudo_odds.results.curve import Flag
@@ -38,7 +39,7 @@ class Figure(NamedTuple):
 
 
 def evidence_html(
-    result: Result, row: Headline, findings: Sequence[Finding], detail: Detail
+    result: Result, row: Entry, findings: Sequence[Finding], detail: Detail
 ) -> Markup:
     """`findings` are those about the feature. "brief" has only the first chart."""
     own = [each for each in findings if each.target_class in (None, row.output.target_class)]
@@ -76,7 +77,7 @@ def _not_yet_told(findings: Sequence[Finding], story: list[str]) -> Iterator[tup
             yield finding.kind, words
 
 
-def _figures(view: View, row: Headline) -> Iterator[Figure]:
+def _figures(view: View, row: Entry) -> Iterator[Figure]:
     output, scale, name = row.output, view.scale, capitalised(view.scale.figure_noun)
     if row.dots:
         yield Figure(name, row.figure, row.values)

@@ -1,142 +1,33 @@
 """The words and rows that open every summary: the page, a notebook, a terminal, a description."""
 
 from collections import Counter
-from dataclasses import dataclass
 from typing import get_args
 
-from mlflow_pseudo_odds.describe.stories import share_extremes
 from mlflow_pseudo_odds.describe.voice import Voice
-from mlflow_pseudo_odds.report.text import capitalised, shorten_apart
-from mlflow_pseudo_odds.results.curve import Curve, Line, Missing, Output, Special, Support
+from mlflow_pseudo_odds.report.entry import Entry
+from mlflow_pseudo_odds.report.text import capitalised
+from mlflow_pseudo_odds.results.curve import Support
 from mlflow_pseudo_odds.results.record import Value
 from mlflow_pseudo_odds.results.result import Result
 from mlflow_pseudo_odds.results.summary import Finding, Provenance
-from mlflow_pseudo_odds.scales import Scale
-from mlflow_pseudo_odds.wording import count, number, percent, value_text
+from mlflow_pseudo_odds.wording import count, percent
 
 TOP_FINDINGS = 5
-NO_FIGURE = "-"
-# What the dot and the whisker are called in every key.
-THE_MODEL = "the model"
-OUTCOMES = "the outcomes, 95% interval"
 
 
-@dataclass(frozen=True)
-class Headline:
-    """A feature's row in a summary table, for one class."""
-
-    scale: Scale
-    curve: Curve
-    output: Output
-
-    @property
-    def feature(self) -> str:
-        return self.curve.feature
-
-    @property
-    def class_text(self) -> str:
-        return value_text(self.output.target_class, "categorical")
-
-    @property
-    def compared(self) -> dict[Value | None, float]:
-        """The two values of the headline, in the order in which they are read, with their PDP."""
-        curve, output = self.curve, self.output
-        means: dict[Value | None, float] = dict(zip(curve.grid, output.pdp, strict=True))
-        if output.missing:
-            means[None] = output.missing.pdp
-        if not self.scale.has_figures:
-            return dict(list(means.items())[place] for place in share_extremes(curve, output))
-        ends = (output.to_value, output.from_value)
-        return {end: means[end] for end in ends if end in curve.grid}
-
-    def sides(self, letters: int = 32) -> list[str]:
-        """`169 vs` and `92`, with each value cut to so many letters."""
-        ends = list(self.compared)
-        if len(ends) < 2:
-            return []
-        beside = [end for end in ends if end is not None]
-        first, second = shorten_apart(
-            [value_text(v, self.curve.kind, beside) for v in ends], letters
-        )
-        return [f"{first} {'vs' if self.scale.has_figures else 'to'}", second]
-
-    @property
-    def values(self) -> str:
-        return " ".join(self.sides())
-
-    @property
-    def dots(self) -> list[float]:
-        """In the forest plot: the figure, or without figures the lowest and highest share."""
-        if not self.scale.has_figures:
-            return list(self.compared.values())
-        return [] if self.output.odds_ratio is None else [self.output.odds_ratio]
-
-    @property
-    def figure(self) -> str:
-        return " to ".join(dict.fromkeys(map(self._text, self.dots))) or NO_FIGURE
-
-    @property
-    def interval(self) -> tuple[float, float] | None:
-        low, high = self.output.outcomes_low, self.output.outcomes_high
-        return None if low is None or high is None else (low, high)
-
-    @property
-    def outcomes(self) -> str:
-        return outcomes_text(self.scale, self.output)
-
-    @property
-    def curve_range(self) -> str:
-        """Against the reference, where the curve has more to it than the headline's two values."""
-        along = zip(self.curve.grid, self.output.pseudo_odds or [], strict=False)
-        odds = [figure for value, figure in along if value not in self.curve.implied]
-        return f"{self._text(min(odds))} to {self._text(max(odds))}" if len(odds) > 2 else ""
-
-    @property
-    def missing(self) -> str:
-        return self._aside(self.output.missing) if self.output.missing else ""
-
-    @property
-    def special(self) -> list[tuple[str, str]]:
-        """Each special value, and its figure."""
-        kind = self.curve.kind
-        return [(value_text(each.value, kind), self._aside(each)) for each in self.output.special]
-
-    @property
-    def importance(self) -> str:
-        return "" if self.output.importance is None else spread(self.output.importance)
-
-    def _aside(self, at: Missing | Special) -> str:
-        return self._text(at.pdp if at.pseudo_odds is None else at.pseudo_odds)
-
-    def _text(self, figure: float) -> str:
-        return self.scale.size(figure) if self.scale.has_figures else self.scale.response(figure)
-
-
-def spread(size: float) -> str:
-    """An importance or a heterogeneity."""
-    return f"{size:.2f}" if 0.005 <= size < 10 else number(size, 3 if size > 1 else 1)
-
-
-def outcomes_text(scale: Scale, of: Output | Line) -> str:
-    """`x2.6 (1.9 to 3.6)`, or nothing where there is no interval."""
-    if of.outcomes_estimate is None or of.outcomes_low is None or of.outcomes_high is None:
-        return ""
-    return scale.with_interval(of.outcomes_estimate, of.outcomes_low, of.outcomes_high)
-
-
-def headlines(result: Result) -> list[Headline]:
+def headlines(result: Result) -> list[Entry]:
     """A row per feature and class, by importance."""
     scale = result.scale
     outputs = {(c.feature, o.target_class): o for c in result.curves.values() for o in c.outputs}
     return [
-        Headline(scale, result.curves[row.feature], outputs[row.feature, row.target_class])
+        Entry.of(scale, result.curves[row.feature], outputs[row.feature, row.target_class])
         for row in result.summary.features
     ]
 
 
-def leading_headlines(result: Result) -> list[Headline]:
+def leading_headlines(result: Result) -> list[Entry]:
     """A row per feature, for the class that it moves most."""
-    rows: dict[str, Headline] = {}
+    rows: dict[str, Entry] = {}
     for row in headlines(result):
         rows.setdefault(row.feature, row)
     return list(rows.values())
@@ -177,7 +68,7 @@ def notes(result: Result) -> list[str]:
     return [*result.summary.provenance.notes, *([check.note] if check else [])]
 
 
-def supports(rows: list[Headline]) -> dict[Support, int]:
+def supports(rows: list[Entry]) -> dict[Support, int]:
     """How many of the rows the outcomes back, leave unproven or contradict."""
     counts = Counter(row.output.support for row in rows)
     return {support: counts[support] for support in get_args(Support) if counts[support]}
@@ -217,7 +108,7 @@ def gap_text(result: Result, gap: float) -> str:
     return result.scale.amount(result.scale.effect(gap))
 
 
-def table(result: Result, rows: list[Headline]) -> list[list[str]]:
+def table(result: Result, rows: list[Entry]) -> list[list[str]]:
     """Headings, then the rows as text. A column with nothing in it is left out."""
     several = len(result.summary.provenance.classes) > 1
     columns: dict[str, list[str]] = {

@@ -9,8 +9,8 @@ from markupsafe import Markup
 
 from mlflow_pseudo_odds.report import headlines
 from mlflow_pseudo_odds.report.charts.pairs import pair_panels
+from mlflow_pseudo_odds.report.entry import Entry
 from mlflow_pseudo_odds.report.evidence import Detail, evidence_html
-from mlflow_pseudo_odds.report.headlines import Headline
 from mlflow_pseudo_odds.report.provenance import facts, reproducing_call
 from mlflow_pseudo_odds.report.rendering import render
 from mlflow_pseudo_odds.report.table import Table
@@ -101,7 +101,7 @@ class Page:
 
     def sections(self) -> dict[str, list[Part]]:
         """By feature. As the page fills, charts go to each feature's leading class first."""
-        findings, rows = defaultdict(list), defaultdict[str, list[Headline]](list)
+        findings, rows = defaultdict(list), defaultdict[str, list[Entry]](list)
         for finding in self.result.summary.findings:
             findings[finding.feature].append(finding)
         for row in filter(lambda row: row.feature in self.anchors, self.table.rows):

@@ -10,6 +10,7 @@ from markupsafe import Markup
 from mlflow_pseudo_odds import wording
 from mlflow_pseudo_odds.report import headlines
 from mlflow_pseudo_odds.report.drawing import svg
+from mlflow_pseudo_odds.report.entry import OUTCOMES
 from mlflow_pseudo_odds.report.text import capitalised, shorten
 
 
@@ -32,7 +33,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals.update(headlines=headlines, svg=svg)
+    environment.globals.update(headlines=headlines, svg=svg, OUTCOMES=OUTCOMES)
     environment.filters.update(
         percent=wording.percent, counted=wording.count, shorten=shorten, capitalised=capitalised
     )

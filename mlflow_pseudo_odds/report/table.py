@@ -10,7 +10,7 @@ from mlflow_pseudo_odds.report.charts.view import View
 from mlflow_pseudo_odds.report.drawing.axis import thinned
 from mlflow_pseudo_odds.report.drawing.panel import paths
 from mlflow_pseudo_odds.report.drawing.svg import path_data
-from mlflow_pseudo_odds.report.headlines import Headline
+from mlflow_pseudo_odds.report.entry import Entry
 from mlflow_pseudo_odds.report.text import shorten_apart
 from mlflow_pseudo_odds.results.result import Result
 
@@ -31,7 +31,7 @@ class SmallCurve(NamedTuple):
 class Table:
     """Places figures in percent of a cell's width, so that the plot stretches with the page."""
 
-    def __init__(self, result: Result, rows: Sequence[Headline]) -> None:
+    def __init__(self, result: Result, rows: Sequence[Entry]) -> None:
         self.result = result
         self.rows = rows
         self.axis = forest_axis(result, rows)
@@ -49,26 +49,16 @@ class Table:
         """An interval's end that lies off the axis gets an arrow, not a cap."""
         return self.axis.start <= figure <= self.axis.end
 
-    def importance_bar(self, row: Headline) -> str:
+    def importance_bar(self, row: Entry) -> str:
         return f"{100 * (row.output.importance or 0) / (self._most_important or 1):.0f}%"
 
-    def order(self, row: Headline) -> str:
-        """What the figure's column sorts by."""
-        if not row.scale.has_figures:
-            return f"{np.ptp(row.dots):.5g}"
-        return f"{row.scale.effect(row.dots).sum():.5g}"
-
-    def small_curve(self, row: Headline) -> SmallCurve | None:
+    def small_curve(self, row: Entry) -> SmallCurve | None:
         if self.rank[id(row)] >= _MOST_SMALL_CURVES:
             return None
-        view, scale = View(self.result, row.curve, [row.output]), row.scale
-        y = view.along(row.output.pdp) - row.output.pdp[view.reference]
-        least = 0.1
-        if scale.has_figures:
-            y = view.along(scale.effect(row.output.pseudo_odds))
-            least = scale.threshold(2)
+        view = View(self.result, row.curve, [row.output])
+        y = view.along(row.shape)
         # Each curve fills its box, unless it is too small to matter.
-        stretch = (_SMALL_HEIGHT - 4) / max(np.ptp(y), least)
+        stretch = (_SMALL_HEIGHT - 4) / max(np.ptp(y), 1)
         rule = _SMALL_HEIGHT / 2 + stretch * (y.max() + y.min()) / 2
         y = rule - stretch * y
         if view.in_rows:

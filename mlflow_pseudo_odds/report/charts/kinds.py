@@ -111,7 +111,7 @@ KINDS = {
 
 def report_panels(view: View, names: tuple[str, ...] = tuple(KINDS)) -> list[Panel]:
     """Those of the named kinds that the report has. Without figures, the shares are not centred."""
-    look = Look(view.scale.has_figures, REPORT_ICE_LINES // len(view.series))
+    look = Look(bool(view.lead.pseudo_odds), REPORT_ICE_LINES // len(view.series))
     kinds = [KINDS[name] for name in names]
     return [k.panel(view, look) for k in kinds if not k.obstacle(view) and k.in_report(view)]
 

@@ -19,7 +19,7 @@ from mlflow_pseudo_odds.report.drawing.panel import (
     paths,
     whiskers,
 )
-from mlflow_pseudo_odds.report.headlines import OUTCOMES, THE_MODEL, outcomes_text
+from mlflow_pseudo_odds.report.entry import OUTCOMES, THE_MODEL, outcomes_text
 from mlflow_pseudo_odds.report.text import capitalised, shorten
 from mlflow_pseudo_odds.results.curve import Line
 from mlflow_pseudo_odds.wording import named

@@ -14,27 +14,27 @@ from mlflow_pseudo_odds.report.drawing.panel import (
     paths,
     whiskers,
 )
-from mlflow_pseudo_odds.report.headlines import OUTCOMES, THE_MODEL, Headline
+from mlflow_pseudo_odds.report.entry import OUTCOMES, Entry
 from mlflow_pseudo_odds.report.text import capitalised
 from mlflow_pseudo_odds.results.result import Result
 
 
-def forest_axis(result: Result, rows: Sequence[Headline]) -> Axis:
+def forest_axis(result: Result, rows: Sequence[Entry]) -> Axis:
     scale = result.scale
     dots = [dot for row in rows for dot in row.dots]
-    if not scale.has_figures:
+    if rows[0].no_effect is None:
         return response_axis(dots, scale, capitalised(scale.figure_noun))
     checked = [row for row in rows if row.interval]
     estimates = [row.output.outcomes_estimate for row in checked]
     return effect_axis([*dots, *estimates], scale, [row.interval for row in checked])
 
 
-def overview_panel(result: Result, rows: Sequence[Headline]) -> Panel:
+def overview_panel(result: Result, rows: Sequence[Entry]) -> Panel:
     names, axis = row_axis([row.feature for row in rows], "Feature"), forest_axis(result, rows)
-    marks = [level_line(names, result.scale.figure(0))] if result.scale.has_figures else []
+    marks = [] if rows[0].no_effect is None else [level_line(names, rows[0].no_effect)]
     dots = [(i, dot) for i, row in enumerate(rows) for dot in row.dots]
     places = paths([i for i, _ in dots], [dot for _, dot in dots])
-    marks.append(Mark("dot", places, SKY, 11, name=THE_MODEL))
+    marks.append(Mark("dot", places, SKY, 11, name=rows[0].dots_name))
     if checked := [i for i, row in enumerate(rows) if row.interval]:
         estimates = paths(checked, [rows[i].output.outcomes_estimate for i in checked])
         marks.append(whiskers(checked, [rows[i].interval for i in checked], axis, OUTCOMES))

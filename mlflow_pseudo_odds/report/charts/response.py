@@ -49,9 +49,8 @@ def pdp_panel(view: View, centered: bool, ice: int | None) -> Panel:
     # So that a feature that does nothing looks flat.
     at_reference = view.lead.pdp[view.reference]
     reach = 0.1 * scale.unit * float(scale.variance(at_reference))
-    change = "Change, in points" if scale.has_classes else "Change"
-    y = response_axis(np.append(heights(marks), [-reach, reach]), scale, change, centered=True)
-    title = change.replace("Change", f"Change in {name}")
+    y = response_axis(np.append(heights(marks), [-reach, reach]), scale, "Change", centered=True)
+    title = y.title.replace("Change", f"Change in {name}")
     return view.panel(title, y, [level_line(view.places.axis, 0), *marks])
 
 

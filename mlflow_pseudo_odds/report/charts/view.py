@@ -26,7 +26,8 @@ from mlflow_pseudo_odds.report.drawing.panel import (
     lanes,
     paths,
 )
-from mlflow_pseudo_odds.report.headlines import Headline, explained
+from mlflow_pseudo_odds.report.entry import Entry
+from mlflow_pseudo_odds.report.headlines import explained
 from mlflow_pseudo_odds.results.curve import BaselineCurve, Curve, Output
 from mlflow_pseudo_odds.results.record import Value
 from mlflow_pseudo_odds.results.result import Result
@@ -84,7 +85,7 @@ class View:
         indices = list(range(len(grid)))
         if self.curve.kind != "categorical":
             return indices
-        compared = Headline(self.scale, self.curve, lead).compared
+        compared = Entry.of(self.scale, self.curve, lead).compared
         cited = (self.curve.reference, lead.odds_min_at, lead.odds_max_at, *compared)
         indices.sort(key=lambda i: (grid[i] not in cited, -self.curve.counts[i]))
         indices = sorted(indices[:MOST_LEVELS])

@@ -123,6 +123,7 @@ def response_axis(values: Any, scale: Scale, title: str, centered: bool = False)
     if not scale.has_classes:
         return value_axis(values, text, title)
     unit = "" if centered else "%"
+    title += ", in points" * centered
     axis = value_axis(values, lambda p: text(100 * p) + unit, title, 0.2 * np.abs(values).max())
     return replace(axis, ticks=[t for t in axis.ticks if centered or 0 <= t.value <= 1])
 
