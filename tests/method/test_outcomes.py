@@ -290,6 +290,13 @@ def test_a_model_that_is_merely_timid_is_checked():
     assert "understates an effect of a" in messages(result, "missed")[0]
 
 
+def test_a_straight_line_is_never_said_to_memorise_a_tail_that_it_misses():
+    X = numbers(3000).assign(a=lambda X: np.exp(X.a))
+    y = X.a + 3 * np.maximum(X.a - X.a.quantile(0.995), 0) + X.b + X.c
+    result = explain(lambda X: X.a + X.b, X, y, model_type="regressor", pdp_rows=100)
+    assert note(result).startswith("Checked")
+
+
 # The odds table
 
 

@@ -107,9 +107,11 @@ class _Check:
     def suspicion(self) -> Reason | None:
         """Why the model's fit to these rows is too good to learn from. The classes vote."""
         rest, detail = self._linear.copy(), np.zeros(self._linear.shape)
-        for position in range(len(self._features)):
+        for position, numbers in enumerate(self._features):
             rest -= self._own(position)
-            detail += self._measured.totals.kept(position, "beyond_cell")[:, self._known]
+            # A straight line has no detail in which to memorise anything.
+            bends = np.array([[len(each.shape.stretches) > 1] for each in numbers.profiles])
+            detail += bends * self._measured.totals.kept(position, "beyond_cell")[:, self._known]
         signs = [
             judge_fit(sample, self._linear[output], rest[output], detail[output])
             for output, sample in self._samples.items()

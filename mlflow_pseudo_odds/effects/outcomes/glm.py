@@ -30,9 +30,9 @@ class Estimates:
         return float(contrast @ self.coefficients)
 
     def error(self, contrast: Floats) -> float:
-        variance = contrast @ self.covariance @ contrast
+        variance = float(contrast @ self.covariance @ contrast)
         if not self.measures(contrast):
-            variance = max(variance, abs(contrast @ self.plain @ contrast))
+            variance = max(variance, abs(float(contrast @ self.plain @ contrast)))
         return float(np.sqrt(max(variance, 1e-300)))
 
     def measures(self, contrast: Floats) -> bool:

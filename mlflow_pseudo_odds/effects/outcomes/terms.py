@@ -46,7 +46,7 @@ class Column:
     def apart(self) -> Positions:
         """The shown cells that lie on no axis."""
         cells = np.flatnonzero(np.isnan(self.axis))
-        return cells[[self.feature.is_shown(cell) for cell in cells]]
+        return cells[[self.feature.is_shown(cell) for cell in cells.tolist()]]
 
     @cached_property
     def rows(self) -> Positions:
@@ -64,9 +64,11 @@ class Column:
             return set()
         shape = profile.shape
         cells = {feature.reference, *feature.headline}
-        for part in filter(None, (shape.turn, shape.lead, shape.cliff)):
-            cells |= {part.left, part.right}
-        return cells | ({shape.turn.cell} if shape.turn else set())
+        for move in filter(None, (shape.lead, shape.cliff)):
+            cells |= {move.left, move.right}
+        if turn := shape.turn:
+            cells |= {turn.left, turn.cell, turn.right}
+        return cells
 
     def progress(self, start: int, end: int) -> Floats:
         """How far each row lies from one cell to another, from 0 to 1. NaN if beside the way."""
