@@ -6,7 +6,6 @@ from typing import ClassVar
 import numpy as np
 
 from mlflow_pseudo_odds.arrays import Floats
-from mlflow_pseudo_odds.describe.stories import share_extremes
 from mlflow_pseudo_odds.report.text import shorten_apart
 from mlflow_pseudo_odds.results.curve import Curve, Line, Missing, Output, Special
 from mlflow_pseudo_odds.results.record import Value
@@ -124,13 +123,21 @@ class _ShareEntry(Entry):
 
     @property
     def compared(self) -> list[Value | None]:
-        values = [*self.curve.grid, None]
-        return [values[place] for place in share_extremes(self.curve, self.output)]
+        return [value for value, _ in self._extremes]
 
     @property
     def dots(self) -> list[float]:
-        shares = [*self.output.pdp, self.output.missing.pdp if self.output.missing else np.nan]
-        return [shares[place] for place in share_extremes(self.curve, self.output)]
+        return [share for _, share in self._extremes]
+
+    @property
+    def _extremes(self) -> list[tuple[Value | None, float]]:
+        output = self.output
+        shares: list[tuple[Value | None, float]] = [
+            *zip(self.curve.grid, output.pdp, strict=True),
+            *((each.value, each.pdp) for each in output.special),
+            *([(None, output.missing.pdp)] if output.missing else []),
+        ]
+        return [shares[place] for place in self.scale.extremes([share for _, share in shares])]
 
     @property
     def no_effect(self) -> None:

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from markupsafe import Markup
 
-from mlflow_pseudo_odds.report.charts.groups import drawn_groups, panel_for_each_group
+from mlflow_pseudo_odds.report.charts.groups import drawn_groups, groups_title, panel_for_each_group
 from mlflow_pseudo_odds.report.charts.kinds import KINDS, published_panels, report_panels
 from mlflow_pseudo_odds.report.charts.view import View
 from mlflow_pseudo_odds.report.entry import Entry, outcomes_text, spread
@@ -57,9 +57,10 @@ def evidence_html(
     return render(
         "evidence.html",
         **words,
-        view=view,
         panels=panels + published_panels(view) if is_full else panels,
         each_group=each_group,
+        groups_title=groups_title(view),
+        groups_key={name: marks for panel in each_group for name, marks in panel.key.items()},
         figures=list(_figures(view, row)),
         values=_values(view) if is_full else [],
     )

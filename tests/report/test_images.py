@@ -97,7 +97,9 @@ def test_the_users_matplotlib_settings_neither_matter_nor_change(regression, tmp
 
 def test_drawing_loads_neither_pyplot_nor_mlflow():
     code = (
-        "import sys, mlflow_pseudo_odds.report.files, mlflow_pseudo_odds.report.plots;"
+        "import sys, mlflow_pseudo_odds.report.terminal;"
+        "assert 'matplotlib' not in sys.modules;"
+        "import mlflow_pseudo_odds.report.files, mlflow_pseudo_odds.report.plots;"
         "assert not {'matplotlib.pyplot', 'mlflow'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

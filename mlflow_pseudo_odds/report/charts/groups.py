@@ -29,9 +29,15 @@ def drawn_groups(output: Output) -> list[Group]:
     return [group for group in output.groups if any(group is g for g in ranked[: len(SERIES)])]
 
 
+def groups_title(view: View) -> str:
+    drawn, every = len(drawn_groups(view.lead)), len(view.lead.groups)
+    some = f", {drawn} of {every} groups" if every > drawn else ""
+    return f"{capitalised(view.scale.quantity(view.explained))} by {view.provenance.by}{some}"
+
+
 def groups_panel(view: View) -> Panel:
     """All of them in one chart."""
-    groups, every = drawn_groups(view.lead), view.lead.groups
+    groups = drawn_groups(view.lead)
     marks = []
     for group, style, lane in zip(groups, SERIES, lanes(len(groups)), strict=False):
         odds = _odds(view, group)
@@ -41,10 +47,8 @@ def groups_panel(view: View) -> Panel:
         ]
         marks += view.trace(odds, style, _name(group), lane, tips)
     y = effect_axis(heights(marks), view.scale)
-    some = f", {len(groups)} of {len(every)} groups" if len(every) > len(groups) else ""
-    title = f"{capitalised(view.scale.quantity(view.explained))} by {view.provenance.by}{some}"
     marks.insert(0, level_line(view.places.axis, view.scale.figure(0)))
-    return replace(view.panel(title, y, marks), lanes=len(groups))
+    return replace(view.panel(groups_title(view), y, marks), lanes=len(groups))
 
 
 def panel_for_each_group(view: View) -> list[Panel]:
