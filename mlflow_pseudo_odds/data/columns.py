@@ -1,5 +1,6 @@
 """Each column, read once into its distinct values, for all that plans features or links them."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,6 +17,9 @@ from mlflow_pseudo_odds.data.rulers import DateRuler, DurationRuler, Ruler
 
 # Gives each row's level. For a one-hot group, that is the name of the column that is 1.
 ReadLevels = Callable[[pd.DataFrame], pd.Series]
+
+FEWEST_IDENTIFIERS = 100
+_NAMED_AS_IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|key|mrn|ssn|uid))$|[a-z]I[dD]$")
 
 # By what `pandas.api.types.infer_dtype` calls a column. Anything else has levels.
 _RULERS: dict[str, type[Ruler]] = {
@@ -75,6 +79,25 @@ class Numbers(Column):
     @cached_property
     def is_whole(self) -> bool:
         return bool((self.values == self.values.round()).all())
+
+    @cached_property
+    def is_identifier(self) -> bool:
+        """Whole numbers that are named as one, are all long and distinct, or never collide."""
+        values, rows = self.values, self.counts.sum()
+        if self.ruler.measure != "number" or len(values) < FEWEST_IDENTIFIERS or not self.is_whole:
+            return False
+        if _NAMED_AS_IDENTIFIER.search(self.name):
+            return True
+        repeats = rows - len(values)
+        by_chance = rows**2 / (2 * np.ptp(values))  # the fewest that measurements would have
+        equally_long = values[0] >= 1e7 and values[-1] < 10 ** (np.floor(np.log10(values[0])) + 1)
+        return bool(repeats <= rows / 100 and (equally_long or by_chance >= 10 * (repeats + 1)))
+
+    @property
+    def counts_rows(self) -> bool:
+        """In a sorted table, it rises with whatever the table is sorted by."""
+        is_run = self.is_whole and len(self.values) == len(self.codes) == np.ptp(self.values) + 1
+        return is_run or self.is_identifier
 
     @cached_property
     def precision(self) -> Precision:

@@ -26,8 +26,11 @@ class Constant(Unexplainable):
 
 
 class Identifier(Unexplainable):
-    def __init__(self, sign: str) -> None:
-        super().__init__(f"It looks like an identifier: {sign}. Name it in features to explain it.")
+    def __init__(self) -> None:
+        super().__init__(
+            "It looks like an identifier: few of its values recur. "
+            "Name it in features to explain it."
+        )
 
 
 class Follower(Unexplainable):

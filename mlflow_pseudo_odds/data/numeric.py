@@ -115,7 +115,7 @@ def numeric_feature(column: Numbers, rows: Rows, request: Request) -> NumericFea
         raise Constant(len(values) + len(column.special))
     weights = np.bincount(column.codes + 1, rows.weights)[1:][column.ordinary]
     ranked = np.repeat(values, column.counts[column.ordinary])
-    rounder = Rounder(column.ruler, ranked, request.min_rows, column.is_whole)
+    rounder = Rounder(column.ruler, ranked, request.min_rows, column.is_whole, column.is_identifier)
 
     chosen = choose_points(values, weights, rounder, request.grid_points)
     reference, grid = chosen.reference, chosen.grid

@@ -16,6 +16,8 @@ class Rounder:
     """Every row's position, from least to greatest."""
     min_rows: int
     whole: bool
+    names_rows: bool
+    """It looks like an identifier, so the rows that share a value may all be one person's."""
 
     @cached_property
     def core(self) -> Floats:
@@ -25,7 +27,7 @@ class Rounder:
 
     def is_shared(self, positions: Floats) -> Mask:
         rows = self.ranked.searchsorted(positions, "right") - self.ranked.searchsorted(positions)
-        return rows >= self.min_rows
+        return rows >= (np.inf if self.names_rows and self.min_rows > 1 else self.min_rows)
 
     def among_neighbours(self, positions: Floats) -> Floats:
         """Round ascending positions, each between the midpoints to those beside it."""
@@ -60,12 +62,10 @@ class Rounder:
         core = self.core
         if len(core) < self.min_rows:  # none can, so one digit is all that is kept
             return np.minimum(near, near / 2), np.maximum(near, near / 2)
-        # Among serial numbers, even the roundest of a few neighbours is someone's in full.
-        could_be_years = core[0] >= 1_800 and core[-1] <= 2_100
-        if self.whole and self.ruler.measure == "number" and not could_be_years:
-            to_a_ten = 9 * (abs(near) >= 1_000)
-            low = np.minimum(low, near - to_a_ten)
-            high = np.maximum(high, near + to_a_ten)
+        if self.whole or self.ruler.measure == "date":
+            width = self.ruler.least_window(near, core[0], core[-1])
+            start = (near - width / 2).clip(core[0], core[-1] - width)
+            low, high = np.minimum(low, start), np.maximum(high, start + width)
         low, high = low.clip(core[0], core[-1]), high.clip(core[0], core[-1])
         start, stop = core.searchsorted(low), core.searchsorted(high, "right")
         lacking = self.min_rows - (stop - start)

@@ -74,6 +74,11 @@ class Ruler:
         nearest = pair[each, abs(pair - near[:, None]).argmin(axis=1)]
         return np.where(np.isfinite(nearest), nearest, np.nan)
 
+    def least_window(self, near: Floats, least: float, greatest: float) -> Floats:
+        """Among serial numbers, even the roundest of a few neighbours is someone's in full."""
+        could_be_years = least >= 1_800 and greatest <= 2_100
+        return np.where((abs(near) >= 1_000) & (not could_be_years), 10.0, 0.0)
+
     def _rungs(self, near: Floats) -> Floats:
         """(position, roundness, 2): the neighbours below and above, the roundest first."""
         rungs = _by_digits(near)
@@ -120,6 +125,10 @@ class DateRuler(Ruler):
 
     def labels(self, positions: Floats) -> list[Value]:
         return [moment.isoformat() for moment in self._local(positions)]
+
+    def least_window(self, near: Floats, least: float, greatest: float) -> Floats:
+        """Any day may be someone's birthday, so a long enough column is told in months."""
+        return np.full_like(near, 32 if greatest - least >= 180 else 0)
 
     def _local(self, positions: Floats) -> pd.DatetimeIndex:
         moments = pd.DatetimeIndex(_microseconds(positions).astype("M8[us]"), tz="UTC")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from operator import itemgetter
 
 from mlflow_pseudo_odds.data.columns import Column, Levels, Numbers, read_column, read_levels
-from mlflow_pseudo_odds.data.derived import Derived, Link
+from mlflow_pseudo_odds.data.derived import Derived, Link, leaders_of
 from mlflow_pseudo_odds.data.feature import (
     Constant,
     Feature,
@@ -15,7 +15,6 @@ from mlflow_pseudo_odds.data.feature import (
     Unexplainable,
 )
 from mlflow_pseudo_odds.data.levels import LevelFeature, level_feature
-from mlflow_pseudo_odds.data.lookalikes import is_identifier
 from mlflow_pseudo_odds.data.numeric import numeric_feature
 from mlflow_pseudo_odds.data.one_hot import one_hot_groups
 from mlflow_pseudo_odds.data.relations.declared import declared_followers
@@ -40,9 +39,21 @@ class Selection:
     links: list[Link]
 
     def without(self, name: str, reason: str) -> "Selection":
-        """With a feature skipped after all, as where the model fails on other values of it."""
+        """With a feature skipped after all, and so those of its followers that no other moves."""
         features = [feature for feature in self.features if feature.name != name]
-        skipped = [*self.skipped, Skipped(feature=name, reason=reason)]
+        moved = {each.name for feature in features for each in (*feature.follows, *feature.derived)}
+        stranded = {
+            key: f"It is {each.words}, which is skipped. Name it in features to move it alone."
+            for key, each in self.followers.items()
+            if key not in moved and name in leaders_of(key, self.followers)
+        }
+        skipped = [
+            *(
+                Skipped(feature=s.feature, reason=stranded.get(s.feature, s.reason))
+                for s in self.skipped
+            ),
+            Skipped(feature=name, reason=reason),
+        ]
         return replace(self, features=features, skipped=skipped)
 
     def require(self, name: str, option: str) -> Feature:
@@ -103,7 +114,7 @@ def select_features(
             name
             for name, each in planned.items()
             if isinstance(each, Identifier)
-            or (isinstance(column := columns.get(name), Numbers) and is_identifier(column))
+            or (isinstance(column := columns.get(name), Numbers) and column.is_identifier)
         ],
         constant=[name for name, reason in reasons.items() if isinstance(reason, Constant)],
         one_hot={n: g.named_columns(rows.frame, options.min_rows) for n, g in groups.items()},

@@ -60,6 +60,8 @@ def test_text_that_holds_a_comma_does_not_turn_fractions_into_thousands(tmp_path
         f"合計,{X.income.sum():.0f},{X.age.sum()},{X.debt.sum():.2f},all,{y.sum()}",
         f",{X.income.sum():.1f},{X.age.sum()},,,",
         "Average,101.3,44.7,0.51,,0.4",
+        f",{X.income.mean():.1f},{X.age.mean()},{X.debt.mean():.2f},,",
+        f"L9999,{X.income.mean():.2f},{X.age.mean():.2f},{X.debt.mean():.2f},sales,0",
         "Rows,200,,,,\n,,,,,\nSource: core system,,,,,\nPrinted 4 May,,,,,",
     ],
 )

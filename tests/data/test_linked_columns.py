@@ -97,9 +97,15 @@ def test_what_is_no_follower(other):
     assert leaders(PEOPLE.assign(y=other)) == {}
 
 
-def test_what_a_table_is_sorted_by_is_not_linked_to_its_row_numbers():
-    selection = select(pd.DataFrame({"row": np.arange(360), "month": np.arange(360) // 30}))
+@pytest.mark.parametrize("rows", [36, 360])
+def test_what_a_table_is_sorted_by_is_not_linked_to_its_row_numbers(rows):
+    selection = select(pd.DataFrame({"row": range(rows), "month": np.arange(rows) * 12 // rows}))
     assert (selection.followers, selection.links) == ({}, [])
+
+
+def test_a_follower_is_not_said_to_follow_a_leader_that_is_skipped_after_all():
+    selection = select(PEOPLE.assign(age2=PEOPLE.age**2)).without("age", "The model fails.")
+    assert "of age, which is skipped" in reasons(selection)["age2"]
 
 
 def test_a_formula_needs_over_ten_values():

@@ -51,6 +51,25 @@ def test_serial_numbers_lose_their_last_digit_but_years_keep_it():
     assert len(planned(column(1_921 + visits)).grid) > 30
 
 
+def test_an_identifier_is_rounded_however_many_visits_share_it():
+    patients = np.random.default_rng(0).choice(np.arange(1_000_001, 9_000_000, 10), 100)
+    X = pd.DataFrame({"patient_id": np.repeat(patients, 8)})
+    assert not set(planned(X, "patient_id").grid) & set(patients)
+
+
+@pytest.mark.parametrize("days", [200, 365, 1_500])
+def test_no_day_of_a_dense_column_of_dates_is_shown(days):
+    feature = planned(column(pd.date_range("1950-01-09", periods=days).repeat(3)))
+    narrowed = feature.with_points(feature.candidates(*feature.axis[[0, -1]], 100))
+    assert len(feature.grid) >= 6
+    assert all(value[7:10] == "-01" for value in narrowed.grid)
+
+
+def test_text_that_most_rows_lack_is_no_identifier():
+    X = column([f"C{n}" if n % 4 == 0 else None for n in range(200)]).assign(age=range(200))
+    assert "identifier" not in reasons(select(X))["x"]
+
+
 def test_a_value_stays_from_min_rows_rows():
     spread = np.linspace(0.01, 99.99, 100)
     assert planned(column([*spread, *[50.123] * 5])).median == 50.123

@@ -95,10 +95,11 @@ def blanked(cells: Any, markers: Iterable[str], judged: Any = None) -> Any:
 
 
 def as_numbers(cells: Any, mark: str) -> Floats:
-    """NaN where a cell is no number."""
+    """The cells that are finite numbers."""
     cells = pc.utf8_trim_whitespace(cells)
-    numbers = _numbers(pc.if_else(_matches(cells, _NUMBER[mark]), cells, None), mark)
-    return numbers.to_numpy(zero_copy_only=False).astype(float)
+    numbers = _numbers(cells, mark) or _numbers(cells.filter(_matches(cells, _NUMBER[mark])), mark)
+    floats = numbers.to_numpy().astype(float)
+    return floats[np.isfinite(floats)]
 
 
 def _read(column: Column, expected: Expected, spelling: Spelling, mark: str | None) -> pd.Series:

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from statistics import multimode
 
 import numpy as np
@@ -111,18 +112,22 @@ def refuse_footer(table: pa.Table, place: Callable[[int], str]) -> None:
         first -= 1
     if first < len(table):
         raise PseudoOddsError(
-            f"{place(first)} is shaped unlike the rows above it, as a note or a row of totals is. "
-            "Remove it and any others like it, or move it up if it is data."
+            f"{place(first)} is shaped unlike the rows above it, as a note or a row of totals or "
+            "averages is. Remove it and any others like it, or move it up if it is data."
         )
 
 
 def _is_footer(table: pa.Table, row: int, body: pa.Table) -> bool:
     cells = [_contents(column[row : row + 1])[0] for column in table.columns]
     above = [_contents(column[-_COMPARED_ROWS:]) for column in body.columns]
-    if any(map(_is_total, cells, above, table[:row].columns)):
-        return True
     filled = [at for at, cell in enumerate(cells) if cell]
     at = min(filled, default=0)
+    columns = table[:row].columns
+    if any(any(map(partial(_is_total, mark), cells, above, columns)) for mark in ".,"):
+        return True
+    by_chance = min(_chance_of_averages(mark, cells, columns) for mark in ".,")
+    if by_chance < 1e-4:
+        return True
     widths = map(_filled, zip(*above, strict=True))
     if len(filled) == 1 and (min(widths) > 2 or not any(above[at])):
         return True
@@ -137,28 +142,44 @@ def _is_footer(table: pa.Table, row: int, body: pa.Table) -> bool:
     label_is_odd = odd[at] or among_levels
     if "9" in _shape(cells[at]) and not label_is_odd:  # an ID like those above
         return False
-    rest_is_odd = sum(odd) > odd[at] or (odd[at] and among_ids)
+    rest_is_odd = sum(odd) > odd[at] or (odd[at] and among_ids) or by_chance < 0.02
     half_empty = 2 * len(filled) <= sum(seen != {""} for seen in shapes)
     return label_is_odd + rest_is_odd + half_empty >= 2
 
 
-def _is_total(cell: str, near: list[str], column: pa.ChunkedArray) -> bool:
+def _is_total(mark: str, cell: str, near: list[str], column: pa.ChunkedArray) -> bool:
     """Whether the cell is the sum of the column's numbers, and larger than any of them."""
-    for mark in ".,":
-        total = _number(cell, mark)
-        # This seldom holds, so the whole column is seldom read.
-        if abs(total) > 0 and not any(abs(_number(other, mark)) >= abs(total) for other in near):
-            values = np.nan_to_num(as_numbers(column, mark))
-            rounding = 0.5 * 10.0 ** -len(cell.partition(mark)[2]) + 1e-9 * abs(total)
-            if np.count_nonzero(values) > 2 and abs(values.sum() - total) <= rounding < np.inf:
-                return bool(abs(total) > abs(values).max())
-    return False
+    total = _number(cell, mark)
+    # One of the rows nearby is nearly always as large, so the whole column is seldom read.
+    if not abs(total) > 0 or any(abs(_number(other, mark)) >= abs(total) for other in near):
+        return False
+    values = as_numbers(column, mark)
+    is_sum = abs(values.sum() - total) <= _rounding(cell, mark)
+    return bool(is_sum and np.count_nonzero(values) > 2 and abs(total) > abs(values).max())
+
+
+def _chance_of_averages(mark: str, cells: list[str], columns: list[pa.ChunkedArray]) -> float:
+    """That a row of data is as near each column's mean. 1 unless every number is that mean."""
+    chance = 1.0
+    for cell, column in zip(cells, columns, strict=True):
+        number, rounding = _number(cell, mark), _rounding(cell, mark)
+        if np.isfinite(number) and len(values := as_numbers(column, mark)):
+            if not abs(values.mean() - number) <= rounding:
+                return 1.0
+            as_close = np.mean(abs(values - number) <= rounding)  # gaps may be filled with the mean
+            chance *= max(as_close, rounding / (values.std() + rounding))
+    return chance
 
 
 def _number(cell: str, mark: str) -> float:
     with suppress(ValueError):
         return float(re.sub(rf"[^-\w{mark}]", "", cell).replace(mark, "."))
     return np.nan
+
+
+def _rounding(cell: str, mark: str) -> float:
+    size = np.nan_to_num(abs(_number(cell, mark)), posinf=0)
+    return float(0.5 * 10.0 ** -len(cell.partition(mark)[2]) + 1e-9 * size)
 
 
 def _contents(cells: pa.ChunkedArray) -> list[str]:

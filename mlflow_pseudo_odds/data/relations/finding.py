@@ -8,7 +8,6 @@ import pandas as pd
 from mlflow_pseudo_odds.data.columns import Column, Levels, Numbers
 from mlflow_pseudo_odds.data.derived import Derived, Link, leaders_of, with_followers
 from mlflow_pseudo_odds.data.feature import Feature
-from mlflow_pseudo_odds.data.lookalikes import is_identifier
 from mlflow_pseudo_odds.data.relations.formulas import find_formulas
 from mlflow_pseudo_odds.data.relations.matches import Matcher
 from mlflow_pseudo_odds.data.relations.triples import find_triples
@@ -66,9 +65,7 @@ def find_relations(
             if code.name not in followers and code.name not in above:
                 followers[code.name] = code
         followers = _in_order(followers | find_formulas(numbers, followers))
-        # In a sorted table, the column that it is sorted by is bands of the row numbers.
-        measured = [number for number in numbers if not is_identifier(number)]
-        found = [*find_triples(numbers), *matcher.bands(measured, followers)]
+        found = [*find_triples(numbers), *matcher.bands(numbers, followers)]
         links = [link for link in found if not _is_kept_up(link, followers)]
     groups = [column for column in columns if isinstance(column, Levels)]
     group_of = {name: group.name for group in groups for name in group.columns}

@@ -11,7 +11,6 @@ from mlflow_pseudo_odds.arrays import Floats, Positions
 from mlflow_pseudo_odds.data import grids
 from mlflow_pseudo_odds.data.columns import Numbers
 from mlflow_pseudo_odds.data.derived import Derived, leaders_of
-from mlflow_pseudo_odds.data.lookalikes import is_identifier
 from mlflow_pseudo_odds.data.precision import FEW_VALUES, Precision
 from mlflow_pseudo_odds.data.rulers import Ruler
 
@@ -181,7 +180,7 @@ def _verify(leader: Numbers, follower: Numbers) -> Derived | None:
 def _could_not_be_chance(leader: Numbers, precision: Precision) -> bool:
     """Two columns that are merely sorted alike can lie within rounding of a curve."""
     size = len(precision.values)
-    if 2 * size <= len(leader.values) and is_identifier(leader):
+    if 2 * size <= len(leader.values) and leader.counts_rows:
         return False  # equal groups in a sorted table, such as months, by row number
     each = min(
         size / (size + len(leader.values)), precision.unit / np.median(np.diff(precision.values))

@@ -89,7 +89,7 @@ class Matcher:
         codes = np.column_stack([column.codes.astype(np.int8) for column in banded])
         sizes, seen = np.array([len(column.counts) for column in banded]), set()
         for number in numbers:
-            if len(number.values) < 3 or number.name in followers:
+            if len(number.values) < 3 or number.name in followers or number.counts_rows:
                 continue
             rows = np.flatnonzero(np.append(number.ordinary, False)[number.codes])
             few = np.append(rows[:SCREENED_ROWS], number.holders[[0, -1]])

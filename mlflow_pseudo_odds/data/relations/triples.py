@@ -61,7 +61,8 @@ def _partners(columns: list[Numbers]) -> Iterator[Positions]:
     ranks = np.array([column.codes[:CORRELATED_ROWS] for column in columns], np.float32)
     ranks -= ranks.mean(axis=1, keepdims=True)
     ranks /= np.linalg.norm(ranks, axis=1, keepdims=True).clip(min=1e-9)
-    for own, closeness in enumerate(abs(ranks @ ranks.T)):
+    blocks = np.array_split(ranks, len(ranks) // 500 + 1)  # all pairs at once may not fit
+    for own, closeness in enumerate(row for block in blocks for row in abs(block @ ranks.T)):
         closeness[own] = -1
         yield np.sort(np.argpartition(-closeness, PARTNERS)[:PARTNERS])
 
