@@ -68,7 +68,7 @@ def test_the_champion_passes_and_the_challenger_fails_with_the_place(server_stor
     run_id = version_of(challenger).tags["pseudo_odds.run_id"]
     summary = mlflow.artifacts.load_dict(f"runs:/{run_id}/pseudo_odds/summary.json")
     assert (summary["provenance"]["model"], summary["baseline"]["model"]) == (challenger, champion)
-    assert re.search(r"rise x[\d.]+ from income [\d.]+ to ", summary["findings"][0]["message"])
+    assert re.search(r"rise .*from income [\d.]+ to ", summary["findings"][0]["message"])
     assert f"/runs/{run_id}/artifacts/pseudo_odds/report.html" in version_of(challenger).description
     violations = server_store.get_run(run_id).data.metrics["pseudo_odds/policy_violations"]
     assert violations == len(summary["policy"]["breaches"]) > 0

@@ -81,6 +81,17 @@ def test_params_tell_apart_two_runs_whose_metrics_are_equal(store):
     assert first.data.tags["pseudo_odds/status"] == "failed"
 
 
+def test_runs_of_an_alias_that_has_moved_have_names_that_start_differently(store):
+    name = register(MODEL, X).split("/")[1]
+    register(MODEL, X, name)
+    starts = set()
+    for version in ("1", "2"):
+        store.set_registered_model_alias(name, "champion", version)
+        run_id = quick(f"models:/{name}@champion", features="age").log()
+        starts.add(store.get_run(run_id).info.run_name[:10])
+    assert len(starts) == 2 or mlflow.__version__ < "3"  # its models have no id
+
+
 def test_autologging_records_nothing_of_an_explanation(store):
     mlflow.sklearn.autolog(log_models=False, silent=True)
     try:
