@@ -59,7 +59,8 @@ def probe(rows: pd.DataFrame, sweeps: Sequence[Sweep]) -> tuple[pd.DataFrame, li
         slots = sweep.shared + sweep.picked
         wanted = np.zeros((len(rows), slots), bool)
         wanted[random.integers(len(rows), size=(ROWS_PER_VALUE, slots)), np.arange(slots)] = True
-        wanted[: len(rows) // 2, sweep.shared - 1] = True  # missing, where there is any, comes last
+        if pd.isna(sweep.values.iat[sweep.shared - 1, 0]):  # missing, if there is any, comes last
+            wanted[: len(rows) // 2, sweep.shared - 1] = True
         wanted.flat[random.permutation(np.flatnonzero(wanted))[most:]] = False
         return Picks(random.integers(len(sweep.values), size=(len(rows), sweep.picked)), wanted)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import _safe_indexing, check_array
+from sklearn.utils import check_array
 
 from mlflow_pseudo_odds.models.named_steps import Shape, Treatment, treatment
 
@@ -176,12 +176,11 @@ def columns_taken(transformer: Any) -> set[int]:
 
 def branches(transformer: Any) -> list[tuple[str, Any, Any]]:
     """A ColumnTransformer's steps that have columns, with their names and those positions."""
-    names = getattr(transformer, "feature_names_in_", None)
-    positions = pd.DataFrame(np.arange(transformer.n_features_in_)[None], columns=names)
+    positions = transformer._transformer_to_input_indices
     return [
-        (name, step, np.asarray(np.asarray(_safe_indexing(positions, chosen, axis=1))[0]))
+        (name, step, np.array(positions[name][0] if np.isscalar(chosen) else positions[name]))
         for name, step, chosen in transformer.transformers_
-        if isinstance(chosen, str) or not hasattr(chosen, "__len__") or len(chosen)
+        if len(positions[name])
     ]
 
 

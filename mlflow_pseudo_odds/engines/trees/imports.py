@@ -79,7 +79,7 @@ class _Serialized:
     """treelite's arrays, read from its bytes: its accessors take a call for each tree's field."""
 
     def __init__(self, content: bytes) -> None:
-        self._content = memoryview(content)
+        self._content = content
         self._at = 0
         version, _, _, floats, _, count, _, _, self.averages, targets = self._scalars("<3i2BQiB?i")
         if version != 4 or targets != 1:
@@ -111,8 +111,8 @@ class _Serialized:
     def _lengths(self, name: str) -> Any:
         return np.array([len(part) for part in self._parts[name]]) // self._dtypes[name].itemsize
 
-    def _trees(self, count: int) -> dict[str, list[memoryview]]:
-        parts: dict[str, list[memoryview]] = defaultdict(list)
+    def _trees(self, count: int) -> dict[str, list[bytes]]:
+        parts: dict[str, list[bytes]] = defaultdict(list)
         fields = [(parts[name].append, dtype.itemsize) for name, dtype in self._dtypes.items()]
         length = struct.Struct("<Q").unpack_from
         at = self._at
