@@ -11,6 +11,7 @@ SUITES = (
     "sizes",
     "wide",
     "rows",
+    "outcomes",
     "opaque",
     "woodelf",
     "evaluate",

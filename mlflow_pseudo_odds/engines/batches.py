@@ -1,8 +1,10 @@
 """For any model: call it on each distinct changed row once, in a few large batches."""
 
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -15,7 +17,9 @@ from mlflow_pseudo_odds.engines.interface import Scores
 from mlflow_pseudo_odds.engines.moves import Mark, Move, Moves, anywhere
 from mlflow_pseudo_odds.engines.workers import Workers
 
-BATCH_ROWS = 25_000  # more makes a network's layers outgrow the caches
+BATCH_ROWS = 25_000
+SMALL_BATCH_ROWS = 4_000  # a network's layers then fit in the processor's caches
+LONG_JOB_ROWS = 500_000
 REMOTE_BATCH_ROWS = 100_000
 
 Keys = NDArray[np.uint64]
@@ -73,13 +77,25 @@ class Called:
 
     def _call(self, rows: Block, changes: list[_Changes]) -> list[Floats]:
         ends = np.cumsum([len(change.cells) for change in changes])
-        most = REMOTE_BATCH_ROWS if self.is_remote else BATCH_ROWS
+        most = min(REMOTE_BATCH_ROWS if self.is_remote else BATCH_ROWS, MOST_VALUES // rows.width)
+        is_long = ends[-1] > LONG_JOB_ROWS and not self.is_remote
+        sizes = _quicker_of(most, SMALL_BATCH_ROWS) if is_long else repeat(max(most, 1))
         scored = []
-        for batch in _batches(changes, max(min(most, MOST_VALUES // rows.width), 1)):
+        for batch in _batches(changes, sizes):
             scored.append(self.predict(_assemble(rows, batch)))
             if self.shows_progress:
                 self.workers.advance(rows.count * len(scored[-1]) / ends[-1])
         return np.split(np.concatenate(scored), ends[:-1])
+
+
+def _quicker_of(large: int, small: int) -> Iterator[int]:
+    """Batch sizes: each in turn, timed, then the small one only if it is clearly quicker."""
+    per_row = dict.fromkeys((large, min(small, large)), np.inf)
+    for size in [*per_row] * 3:
+        start = time.perf_counter()
+        yield size
+        per_row[size] = min(per_row[size], (time.perf_counter() - start) / size)
+    yield from repeat(min(per_row) if per_row[min(per_row)] < 0.97 * per_row[large] else large)
 
 
 def _assemble(rows: Block, batch: list[_Changes]) -> Any:
@@ -99,9 +115,9 @@ def _distinct(keys: Keys) -> tuple[Positions, Positions]:
     return numbers, example
 
 
-def _batches(changes: list[_Changes], size: int) -> Iterator[list[_Changes]]:
+def _batches(changes: list[_Changes], sizes: Iterator[int]) -> Iterator[list[_Changes]]:
     batch: list[_Changes] = []
-    room = size
+    room = next(sizes)
     for change in changes:
         while len(change.cells):
             batch.append(change[:room])
@@ -110,7 +126,7 @@ def _batches(changes: list[_Changes], size: int) -> Iterator[list[_Changes]]:
             if not room:
                 yield batch
                 batch = []
-                room = size
+                room = next(sizes)
     if batch:
         yield batch
 

@@ -9,7 +9,8 @@ import pandas as pd
 from mlflow_pseudo_odds.engines import check
 from mlflow_pseudo_odds.engines.batches import Called
 from mlflow_pseudo_odds.engines.entry import Entry, PartEngine
-from mlflow_pseudo_odds.engines.interface import EngineName, Scorer, Sweep, Unsupported
+from mlflow_pseudo_odds.engines.formulas import has_formula
+from mlflow_pseudo_odds.engines.interface import EngineName, Picks, Scorer, Sweep, Unsupported
 from mlflow_pseudo_odds.engines.parts import Builder, Linked, fast_engine, reason
 from mlflow_pseudo_odds.engines.workers import Workers
 from mlflow_pseudo_odds.models.pipelines import members, split
@@ -61,12 +62,12 @@ def _check_worth_trying(builder: Builder, mode: str) -> None:
     if predictor.estimator is None:
         raise Unsupported("the model's structure is not known")
     steps, final = split(predictor.estimator)
-    if not steps and not members(final):
+    if not steps and not members(final) and not has_formula(final):
         fast_engine(final, predictor, builder.least_trees)
 
 
 def _faster(
-    builder: Builder, model: Called, entry: Entry, frame: pd.DataFrame, picks: Sequence[check.Picks]
+    builder: Builder, model: Called, entry: Entry, frame: pd.DataFrame, picks: Sequence[Picks]
 ) -> PartEngine:
     rows, moves = entry.rows(frame), entry.moves(frame, picks)
     part, exact = builder.whole(rows, moves)

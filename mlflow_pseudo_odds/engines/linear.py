@@ -7,6 +7,7 @@ import numpy as np
 
 from mlflow_pseudo_odds.arrays import Floats
 from mlflow_pseudo_odds.engines.blocks import Block
+from mlflow_pseudo_odds.engines.formulas import Terms
 from mlflow_pseudo_odds.engines.interface import Scores
 from mlflow_pseudo_odds.engines.moves import Mark, Move, Moves, anywhere
 from mlflow_pseudo_odds.engines.reading import Reading
@@ -15,6 +16,8 @@ from mlflow_pseudo_odds.models.predictor import check_finite
 
 
 def is_linear(model: Any) -> bool:
+    if isinstance(model, Terms):
+        return True
     if library(model) == "statsmodels":
         return getattr(model.model, "formula", None) is None and np.ndim(model.params) == 1
     in_linear_model = type(model).__module__.startswith("sklearn.linear_model")

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mlflow_pseudo_odds.arrays import Floats
-from mlflow_pseudo_odds.engines import check, trees, wrappers
+from mlflow_pseudo_odds.engines import check, formulas, trees, wrappers
 from mlflow_pseudo_odds.engines.batches import Called
 from mlflow_pseudo_odds.engines.blocks import WIDEST_SPARSE, Block
 from mlflow_pseudo_odds.engines.chains import Prepared, chain, output_of, selecting
@@ -73,6 +73,9 @@ class Builder:
         return self._behind(selecting(layout.present, range(rows.width), rows), inner, rows, moves)
 
     def _model(self, model: Any, method: str, is_whole: bool, rows: Block, moves: Moves) -> Built:
+        if formulas.has_formula(model):
+            stage, terms = formulas.taken_apart(model, rows)
+            return self._behind(stage, partial(self._final, terms, "predict", False), rows, moves)
         steps, final = split(model)
         own_steps, final = self._once(final, partial(trees.inner_steps, final), "steps")
         steps += own_steps

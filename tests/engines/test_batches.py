@@ -1,11 +1,13 @@
 """How a model that is only a function gets called."""
 
 import threading
+import time
 
 import numpy as np
 import pandas as pd
 from support import assert_same_curves, explain_log_odds, loans, numbers
 
+from mlflow_pseudo_odds.engines import batches
 from mlflow_pseudo_odds.engines.batches import BATCH_ROWS
 
 
@@ -70,3 +72,16 @@ def test_progress_is_shown_on_request_and_not_otherwise(capsys):
     for progress in (True, None):
         explain_log_odds(lambda rows: rows.a, numbers(), progress=progress)
         assert ("Explaining" in capsys.readouterr().err) == bool(progress)
+
+
+def test_a_long_job_keeps_large_batches_where_each_call_costs_time(monkeypatch):
+    monkeypatch.setattr(batches, "LONG_JOB_ROWS", 0)
+    sizes = []
+
+    def model(rows):
+        sizes.append(len(rows))
+        time.sleep(0.02)
+        return rows.a * 1.0
+
+    explain_log_odds(model, numbers(1500), pairs=0)
+    assert sizes.count(batches.SMALL_BATCH_ROWS) == 3 < sizes.count(BATCH_ROWS)

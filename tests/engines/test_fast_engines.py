@@ -5,7 +5,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+import statsmodels.formula.api as smf
 import xgboost as xgb
+from agreement import assert_every_cell
+from scipy import sparse
 from sklearn import ensemble, linear_model, preprocessing
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
@@ -18,6 +21,10 @@ from sklearn.pipeline import make_pipeline, make_union
 from support import assert_same_curves, loans, pipeline
 
 from mlflow_pseudo_odds import explain
+from mlflow_pseudo_odds.engines import reading
+from mlflow_pseudo_odds.engines.trees import engine as tree_engine
+from mlflow_pseudo_odds.engines.trees.imports import import_trees
+from mlflow_pseudo_odds.engines.trees.nodes import Forest
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -292,3 +299,113 @@ def test_the_probe_finds_a_small_error_that_only_missing_in_some_rows_shows():
             "engine_note"
         ]
     )
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("most_nodes", [0, 10**6], ids=["detours", "sieve"])
+def test_both_walks_give_every_cell_of_random_ensembles(monkeypatch, most_nodes, seed):
+    monkeypatch.setattr(tree_engine, "MOST_SIFTED_NODES", most_nodes)
+    X, between, signal = random_table(seed, missing=True)
+    X, between = (pd.concat([each] * 2, ignore_index=True) for each in (X, between))
+    y = np.tile(pd.qcut(signal, 2 + seed % 2, labels=False), 2)
+    models = [
+        ensemble.RandomForestClassifier(3, random_state=seed),
+        lgb.LGBMClassifier(n_estimators=5, min_data_per_group=5, verbose=-1),
+    ]
+    own = {"categorical_feature": ["even"]} if seed > 1 else {}
+    model = models[seed // 2].fit(X, y, **own)
+    assert_every_cell("trees", model, between, grid_points=[5, 130][seed % 2], min_rows=1)
+
+
+def timestamps():
+    """Seconds so close together that single precision moves most of them across a split."""
+    random = np.random.default_rng(0)
+    X = np.column_stack([random.integers(0, 3000, 400) + 1_700_000_000, random.integers(0, 9, 400)])
+    return X, lgb.train({"verbose": -1}, lgb.Dataset(X.astype(float), np.sin(X[:, 0] / 200)), 5)
+
+
+def test_lightgbm_rounds_an_array_of_integers_to_single_precision():
+    X, model = timestamps()
+    assert assert_every_cell("trees", model, X) is None
+    assert assert_every_cell("trees", model, X.astype(float)) is None
+
+
+def test_the_probe_finds_other_rounding_that_no_row_or_grid_value_shows(monkeypatch):
+    X, model = timestamps()
+    X[:, 0] = X[:, 0] // 128 * 128  # single precision holds these
+    monkeypatch.setattr(reading.Reading, "_numbers", lambda _, values: values.astype(float))
+    grid = {"x0": np.unique(X[:, 0]).tolist()}
+    assert "differed" in assert_every_cell(
+        "model", model, X, grids=grid, references={"x0": X[0, 0]}
+    )
+
+
+def test_a_huge_category_code_takes_no_room():
+    X = pd.DataFrame({"code": np.resize([1, 2, 7, 99_999], 400), "size": np.arange(400.0)})
+    model = lgb.LGBMRegressor(n_estimators=3, min_data_per_group=5, verbose=-1)
+    model.fit(X, (X.code == 99_999) + X["size"] / 900, categorical_feature=["code"])
+    assert 0 < Forest(import_trees(model)).members.size < 100
+    assert_every_cell("trees", model, X)
+
+
+@pytest.mark.parametrize(
+    ("name", "model"),
+    [
+        ("trees", xgb.XGBRegressor(n_estimators=10)),
+        ("trees", lgb.LGBMRegressor(n_estimators=10, verbose=-1)),
+        ("linear", linear_model.Ridge()),
+    ],
+)
+def test_sparse_input(name, model):
+    X, _, signal = random_table(0, missing=False)
+    X = sparse.csr_matrix(X.to_numpy())
+    assert_every_cell(name, model.fit(X, signal), X, 1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "model"),
+    [
+        ("linear", linear_model.PoissonRegressor()),
+        ("linear", linear_model.GammaRegressor()),
+        ("linear", linear_model.TweedieRegressor(power=1.5)),
+        ("trees", ensemble.HistGradientBoostingRegressor(loss="gamma", max_iter=5)),
+        ("trees", xgb.XGBRegressor(n_estimators=5, objective="reg:tweedie")),
+        ("trees", xgb.XGBRegressor(n_estimators=5, objective="survival:cox")),
+        ("trees", lgb.LGBMRegressor(n_estimators=5, objective="gamma", verbose=-1)),
+    ],
+)
+def test_log_links(name, model):
+    X, between, signal = random_table(1, missing=False)
+    assert_every_cell(name, model.fit(X, abs(signal)), between, 1e-5)
+
+
+def test_accelerated_failure_times():
+    X, between, signal = random_table(1, missing=True)
+    times = xgb.DMatrix(X, label_lower_bound=abs(signal), label_upper_bound=abs(signal) + 1)
+    assert_every_cell("trees", xgb.train({"objective": "survival:aft"}, times, 5), between, 1e-5)
+
+
+FITS = {
+    "logit": lambda terms, data: smf.logit(f"bad ~ {terms}", data).fit(disp=0),
+    "probit": lambda terms, data: smf.probit(f"bad ~ {terms}", data).fit(disp=0),
+    "poisson": lambda terms, data: smf.poisson(f"claims ~ {terms}", data).fit(disp=0),
+    "gamma": lambda terms, data: smf.glm(
+        f"I(claims + 1) ~ {terms}", data, family=sm.families.Gamma(sm.families.links.Log())
+    ).fit(),
+    "cox": lambda terms, data: smf.phreg(f"I(claims + debt) ~ {terms}", data).fit(),
+}
+
+
+@pytest.mark.parametrize("fit", FITS)
+def test_statsmodels_with_a_formula(fit):
+    X, y = loans(200, missing=False)
+    data = X.assign(bad=y, claims=X.age % 4 + y)
+    results = FITS[fit]("np.log(income) + age + I(age**2 / 100) + C(job) * debt", data)
+    assert assert_every_cell("linear", results, X) is None
+
+
+def test_statsmodels_counts_and_hazards_without_a_formula():
+    X, _, signal = random_table(0, missing=False)
+    counts = abs(signal).round()
+    assert_every_cell("linear", sm.NegativeBinomial(counts**2, X).fit(disp=0), X)
+    assert_every_cell("linear", sm.PHReg(abs(signal), X).fit(), X)
