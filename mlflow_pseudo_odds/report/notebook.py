@@ -15,13 +15,14 @@ def summary_html(result: Result) -> str:
     """The verdict, the top findings and the forest plot."""
     rows = headlines.leading_headlines(result)[:_MOST_ROWS]
     findings = headlines.findings(result)
-    return render(
+    html = render(
         "notebook.html",
         result=result,
         table=Table(result, rows),
         rows=[Part(None, "", rows)],
         findings=[Part(None, "", findings)] if findings else [],
     )
+    return str(html)
 
 
 def feature_html(result: Result, feature: str) -> str:
@@ -34,4 +35,4 @@ def feature_html(result: Result, feature: str) -> str:
         )
         for n, row in enumerate(rows)
     ]
-    return render("notebook.html", table=None, feature=feature, classes=classes)
+    return str(render("notebook.html", table=None, feature=feature, classes=classes))

@@ -45,10 +45,6 @@ class Table:
     def at(self, figure: float) -> str:
         return f"{100 * min(max(self.axis.fraction(figure), 0), 1):.1f}%"
 
-    def holds(self, figure: float) -> bool:
-        """An interval's end that lies off the axis gets an arrow, not a cap."""
-        return self.axis.start <= figure <= self.axis.end
-
     def importance_bar(self, row: Entry) -> str:
         return f"{100 * (row.output.importance or 0) / (self._most_important or 1):.0f}%"
 

@@ -54,6 +54,7 @@ def test_notebook_styles_reach_nothing_outside_the_cell(any_result):
         )
         rules = re.sub(r"\(.*?\)", "", ",".join(re.findall(r"([^{}]+)\{", style)))
         assert all(rule.strip().startswith(".pseudo-odds") for rule in rules.split(","))
+        assert type(cell) is str  # which joins other text without escaping it
         assert "<script" not in cell
         assert "href" not in cell
     assert cell.count('class="story"') == len(curve.outputs)

@@ -35,6 +35,10 @@ def test_a_wild_interval_does_not_squeeze_the_figures():
     assert np.ptp(drawn.fraction([0.5, 3])) > 0.4
 
 
+def test_an_interval_far_from_the_figures_still_shows():
+    assert axis.effect_axis([0.9, 1.1], Odds(), [(50, 5000)]).holds(60)
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_thinned_ticks_never_touch_and_keep_no_effect(seed):
     random = np.random.default_rng(seed)

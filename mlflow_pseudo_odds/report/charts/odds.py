@@ -4,10 +4,9 @@ import numpy as np
 
 from mlflow_pseudo_odds.arrays import Floats
 from mlflow_pseudo_odds.report.charts.view import View
-from mlflow_pseudo_odds.report.drawing.axis import Axis, effect_axis
+from mlflow_pseudo_odds.report.drawing.axis import effect_axis
 from mlflow_pseudo_odds.report.drawing.panel import (
     BLUE,
-    INK,
     MUTED,
     PURPLE,
     Column,
@@ -21,7 +20,6 @@ from mlflow_pseudo_odds.report.drawing.panel import (
 )
 from mlflow_pseudo_odds.report.entry import OUTCOMES, THE_MODEL, outcomes_text
 from mlflow_pseudo_odds.report.text import capitalised, shorten
-from mlflow_pseudo_odds.results.curve import Line
 from mlflow_pseudo_odds.wording import named
 
 
@@ -39,11 +37,11 @@ def odds_panel(view: View) -> Panel:
         for line in (view.lead.table if view.alone else [])
         if line.outcomes_estimate is not None and line.value in places.place
     ]
-    # The axis reaches into each interval, but a vague estimate must not flatten the curve.
-    nearest = [np.clip(line.odds_ratio, line.outcomes_low, line.outcomes_high) for line in lines]
-    intervals = [(line.outcomes_low, line.outcomes_high) for line in lines]
-    y = effect_axis(np.append(heights(marks), nearest), scale, intervals)
-    marks += _outcomes(view, lines, view.floored(y))
+    estimates = [(line.outcomes_estimate, line.outcomes_low, line.outcomes_high) for line in lines]
+    y = effect_axis(heights(marks), scale, [each[1:] for each in estimates])
+    x = [places.place[line.value] for line in lines]
+    tips = [f"{places.text[at.value]}: {outcomes_text(scale, at)} by the outcomes" for at in lines]
+    marks += whiskers(x, estimates, view.floored(y), OUTCOMES, tips=tips)
     neutral = scale.figure(0)
     marks = [level_line(places.axis, neutral), *marks]
     reference = places.text[view.curve.reference]
@@ -61,19 +59,6 @@ def odds_panel(view: View) -> Panel:
         labels += [end for end in ends if all(end[:2] != label[:2] for label in labels)]
     marks.append(Mark("ring", paths(at_reference, neutral), BLUE, 9))
     return view.panel(title, y, marks, labels)
-
-
-def _outcomes(view: View, lines: list[Line], y: Axis) -> list[Mark]:
-    """A whisker for each line of the odds table, with its estimate where that is on the axis."""
-    place, text = view.places.place, view.places.text
-    intervals = [(line.outcomes_low, line.outcomes_high) for line in lines]
-    inside = [line for line in lines if y.start <= (line.outcomes_estimate or 0) <= y.end]
-    estimates = paths([place[x.value] for x in inside], [x.outcomes_estimate for x in inside])
-    tips = [f"{text[x.value]}: {outcomes_text(view.scale, x)} by the outcomes" for x in inside]
-    return [
-        whiskers([place[line.value] for line in lines], intervals, y, OUTCOMES),
-        Mark("square", estimates, INK, 5, 1, tips, OUTCOMES),
-    ]
 
 
 def _compared_values(view: View, odds: Floats) -> list[Label]:

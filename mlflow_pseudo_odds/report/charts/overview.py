@@ -24,9 +24,7 @@ def forest_axis(result: Result, rows: Sequence[Entry]) -> Axis:
     dots = [dot for row in rows for dot in row.dots]
     if rows[0].no_effect is None:
         return response_axis(dots, scale, capitalised(scale.figure_noun))
-    checked = [row for row in rows if row.interval]
-    estimates = [row.output.outcomes_estimate for row in checked]
-    return effect_axis([*dots, *estimates], scale, [row.interval for row in checked])
+    return effect_axis(dots, scale, [row.interval for row in rows if row.interval])
 
 
 def overview_panel(result: Result, rows: Sequence[Entry]) -> Panel:
@@ -35,10 +33,10 @@ def overview_panel(result: Result, rows: Sequence[Entry]) -> Panel:
     dots = [(i, dot) for i, row in enumerate(rows) for dot in row.dots]
     places = paths([i for i, _ in dots], [dot for _, dot in dots])
     marks.append(Mark("dot", places, SKY, 11, name=rows[0].dots_name))
-    if checked := [i for i, row in enumerate(rows) if row.interval]:
-        estimates = paths(checked, [rows[i].output.outcomes_estimate for i in checked])
-        marks.append(whiskers(checked, [rows[i].interval for i in checked], axis, OUTCOMES))
-        marks.append(Mark("square", estimates, INK, 5, name=OUTCOMES))
+    checked = {
+        i: (r.output.outcomes_estimate, *r.interval) for i, r in enumerate(rows) if r.interval
+    }
+    marks += whiskers(list(checked), list(checked.values()), axis, OUTCOMES)
     columns = [
         Column("class", [row.class_text for row in rows if result.summary.provenance.classes[1:]]),
         Column("comparing", [" ".join(row.sides(10)) for row in rows]),

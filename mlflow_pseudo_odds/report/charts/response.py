@@ -105,10 +105,8 @@ def observed_panel(view: View) -> Panel:
             on_axis = predicted[:, x <= places.values_axis.end]
             marks.append(Mark("line", on_axis, color, 2, name=name, dashes=dashes))
         marks.append(Mark(marker, predicted, color, 8.5 if view.in_rows else 7, 1, tips, name))
-        ranged = [each.low is not None for each in bins]
-        intervals = [(each.low, each.high) for each in bins if each.low is not None]
-        name, ink = "observed, 95%" if intervals else "observed", INK if view.alone else color
-        marks.append(whiskers(x[ranged], intervals, y, name, ink))
-        marks.append(Mark("square", paths(x, [b.observed for b in bins]), ink, 5, 1, tips, name))
+        name = "observed" if all(each.low is None for each in bins) else "observed, 95%"
+        observed = [(each.observed, each.low, each.high) for each in bins]
+        marks += whiskers(x, observed, y, name, INK if view.alone else color, tips)
     title = f"{y.title} of {view.explained or 'the target'}, observed and predicted"
     return view.panel(title, y, marks, columns=[view.rows_column])

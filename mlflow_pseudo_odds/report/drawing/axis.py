@@ -63,6 +63,9 @@ class Axis:
         start = self.warp.forward(self.start)
         return (self.warp.forward(values) - start) / (self.warp.forward(self.end) - start)
 
+    def holds(self, value: float) -> bool:
+        return self.start <= value <= self.end
+
     def at(self, fraction: Any) -> Any:
         start = self.warp.forward(self.start)
         span = self.warp.forward(self.end) - start
@@ -104,15 +107,21 @@ def value_axis(
 def effect_axis(figures: Any, scale: Scale, intervals: Any = (), least: float = 1.25) -> Axis:
     """Ratios on a log axis, or differences. It covers `least` both ways, so flat looks flat.
 
-    A wide one among the `intervals` must not squeeze the figures, so it may run off the axis.
+    It reaches into each (low, high) of `intervals`. A wide one must not squeeze the figures, so it
+    may run off the axis.
     """
     effects = np.append(scale.effect(figures), scale.threshold(least) * np.array([-1, 1]))
+    ends = scale.effect(np.reshape(intervals, (-1, 2)))
+    effects = np.append(effects, np.clip(0, *ends.T))
     room = max(0.4 * np.ptp(effects), scale.threshold(2))
-    ends = np.clip(scale.effect(intervals), effects.min() - room, effects.max() + room)
+    ends = np.clip(ends, effects.min() - room, effects.max() + room)
     axis = value_axis(np.append(effects, ends), signed_text, scale.figure_noun.capitalize())
     if not scale.multiplies:
         return axis
-    ticks = [Tick(factor, scale.exact(factor)) for factor in _round_factors(axis.start, axis.end)]
+    ticks = [
+        Tick(factor, scale.exact(factor), apart=True)
+        for factor in _round_factors(axis.start, axis.end)
+    ]
     start, end = LOG.inverse([axis.start, axis.end])
     return replace(axis, start=start, end=end, ticks=ticks, warp=LOG)
 

@@ -167,10 +167,18 @@ def level_line(x: Axis, y: float) -> Mark:
     return Mark("line", paths([x.start, x.end], y), GREY, 0.9)
 
 
-def whiskers(x: Any, intervals: Any, y: Axis, name: str, color: str = INK) -> Mark:
-    """A line over each (low, high). One that is too long for the axis runs to its edge."""
-    ends = np.clip(np.reshape(intervals, (-1, 2)), y.start, y.end)
-    return Mark("line", paths(np.reshape(x, (-1, 1)), ends), color, 1.4, name=name)
+def whiskers(
+    x: Any, estimates: Any, y: Axis, name: str, color: str = INK, tips: Sequence[str] = ()
+) -> list[Mark]:
+    """From each (estimate, low, high). A line that is too long for the axis runs to its edge."""
+    x, table = np.asarray(x), np.array(estimates, dtype=float).reshape(-1, 3)
+    lines = paths(x[:, None], np.clip(table[:, 1:], y.start, y.end))
+    inside = np.flatnonzero([y.holds(estimate) for estimate in table[:, 0]])
+    squares = paths(x[inside], table[inside, 0])
+    return [
+        Mark("line", lines[~np.isnan(table[:, 1])], color, 1.4, name=name),
+        Mark("square", squares, color, 5, 1, [tips[i] for i in inside if tips], name),
+    ]
 
 
 def lanes(number: int) -> Floats:
