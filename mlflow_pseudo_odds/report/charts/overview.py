@@ -42,7 +42,7 @@ def overview_panel(result: Result, rows: Sequence[Entry]) -> Panel:
         Column("comparing", [" ".join(row.sides(10)) for row in rows]),
         Column("model", [row.figure for row in rows], BLUE),
         Column("outcomes", [row.outcomes for row in rows], INK),
-        Column("support", [row.output.support or "" for row in rows]),
+        Column("whole curve", [row.output.support or "" for row in rows]),
     ]
     filled = [column for column in columns if any(column.texts)]
     return Panel(axis.title, names, axis, marks, columns=filled).turned()
