@@ -28,9 +28,8 @@ class Derived:
             with np.errstate(all="ignore"):
                 given = self.function(frame)
             raw = pd.Series(given, dtype=getattr(given, "dtype", None)).set_axis(frame.index)
-            return _held(raw.astype(float).round() if self.whole else raw, self.dtype).rename(
-                self.name
-            )
+            held = _held(raw.astype(float).round() if self.whole else raw, self.dtype)
+            return held.rename(self.name)
         except Exception as error:  # the function may be the user's
             raise PseudoOddsError(
                 f"{self.name!r} cannot be computed as {self.words}. {gist(error)}. Correct its "

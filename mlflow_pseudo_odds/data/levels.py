@@ -1,5 +1,6 @@
 """Features that have levels: text, categories, booleans, codes and one-hot groups."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,11 +9,26 @@ import pandas as pd
 
 from mlflow_pseudo_odds.arrays import Floats, Positions
 from mlflow_pseudo_odds.data.columns import Levels, ReadLevels, read_levels
-from mlflow_pseudo_odds.data.feature import Constant, Feature, Request, Unexplainable, find, plain
-from mlflow_pseudo_odds.data.lookalikes import why_text_is_skipped
+from mlflow_pseudo_odds.data.feature import (
+    FEW_ROWS,
+    Constant,
+    Feature,
+    Identifier,
+    Request,
+    Unexplainable,
+    find,
+    plain,
+)
 from mlflow_pseudo_odds.data.rows import Rows
 from mlflow_pseudo_odds.errors import PseudoOddsError, unknown
 from mlflow_pseudo_odds.options import limits
+
+_SAMPLE = 50
+_MOMENT = re.compile(
+    r"(\d{1,4}([-/.])\d\d?\2\d{1,4}|\d\d?[ -][A-Za-z]{3,9}[ -]\d{2,4}|[A-Za-z]{3,9} \d\d?, \d{4})"
+    r"(,?[ T]\d\d?:\d\d.*)?|\d\d?:\d\d(:[\d.]+)?"
+)
+_FRACTION = re.compile(r"[-+$€£]?[\d,]*[.,]\d+ ?%?")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +47,7 @@ def level_feature(column: Levels, rows: Rows, request: Request) -> LevelFeature:
     levels, columns = column.levels, column.columns
     missing = request.missing_value(column) if columns == [column.name] else None
     if len(columns) == 1 and not request.named and _has_too_many(column, request):
-        raise why_text_is_skipped(column)
+        raise _why_text_is_skipped(column)
     weights = np.bincount(column.codes + 1, rows.weights)[1:]
     chosen, reference = _choose(column, weights, request)
     if len(chosen) + (missing is not None) < 2 or not chosen:
@@ -39,7 +55,8 @@ def level_feature(column: Levels, rows: Rows, request: Request) -> LevelFeature:
         raise Constant(len(levels)) if len(levels) <= 1 else Unexplainable(too_few)
 
     grid = [levels[position] for position in chosen]
-    parts, order = [_rows_of(rows.frame, columns, column.example[chosen])], list(range(len(grid)))
+    parts = [_rows_of(rows.frame, columns, column.example[chosen])]
+    order = list(range(len(grid)))
     if request.whole is not None:
         others, order = _every_other_level(column, request.whole, grid)
         parts.append(_rows_of(request.whole, columns, np.array(others, np.intp)))
@@ -48,9 +65,7 @@ def level_feature(column: Levels, rows: Rows, request: Request) -> LevelFeature:
     return LevelFeature(
         name=column.name,
         kind="categorical",
-        values=pd.concat(parts, ignore_index=True)
-        if len(parts) > 1
-        else parts[0].reset_index(drop=True),
+        values=pd.concat(parts, ignore_index=True) if parts[1:] else parts[0],
         points=len(order),
         shown=slice(0, len(grid)),
         grid=[plain(level) for level in grid],
@@ -70,10 +85,35 @@ def _has_too_many(column: Levels, request: Request) -> bool:
     return len(column.levels) > request.grid_points and column.counts.max() < request.min_rows
 
 
+def _why_text_is_skipped(column: Levels) -> Unexplainable:
+    """What text with too many values to be levels seems to be."""
+    texts = [str(level).strip() for level in column.levels[:: len(column.levels) // _SAMPLE + 1]]
+    if np.mean([bool(_MOMENT.fullmatch(text)) for text in texts]) > 0.9:
+        return Unexplainable(
+            "It holds timestamps as text. To explain it, give the model a column of dates."
+        )
+    if np.mean([bool(_FRACTION.fullmatch(text)) for text in texts]) > 0.5:
+        return Unexplainable(
+            "It holds numbers as text. To explain it, give the model a column of numbers."
+        )
+    has_stock_phrases = np.count_nonzero(column.counts >= FEW_ROWS) >= 3
+    if has_stock_phrases or np.mean([_is_prose(text.split()) for text in texts]) > 0.5:
+        return Unexplainable("It is free text. Name it in features to compare what recurs in it.")
+    if np.mean(column.codes < 0) > 0.5:  # an identifier names every row
+        return Unexplainable("Few of its values recur. Name it in features to compare those.")
+    return Identifier()
+
+
+def _is_prose(words: list[str]) -> bool:
+    """A person's name or an address has capitals; a sentence has mostly none."""
+    return len(words) >= 8 or (len(words) >= 3 and sum(map(str.islower, words)) >= 2)
+
+
 def _rows_of(frame: pd.DataFrame, columns: list[str], rows: Positions) -> pd.DataFrame:
-    if len(columns) == 1:  # several times quicker, and nearly every feature
-        return frame[columns[0]].take(rows).to_frame()
-    return frame[columns].take(rows)
+    if len(columns) > 1:
+        return frame[columns].take(rows).reset_index(drop=True)
+    column = frame[columns[0]]  # several times quicker, and nearly every feature
+    return pd.Series(column.array.take(rows), dtype=column.dtype, copy=False).to_frame(column.name)
 
 
 def _choose(column: Levels, weights: Floats, request: Request) -> tuple[list[int], int]:

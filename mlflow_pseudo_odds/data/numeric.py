@@ -11,8 +11,7 @@ from mlflow_pseudo_odds.data import grids
 from mlflow_pseudo_odds.data.columns import Numbers
 from mlflow_pseudo_odds.data.derived import with_followers
 from mlflow_pseudo_odds.data.feature import Constant, Feature, Request
-from mlflow_pseudo_odds.data.points import choose_points
-from mlflow_pseudo_odds.data.rounding import Rounder
+from mlflow_pseudo_odds.data.rounding import Rounder, choose_points
 from mlflow_pseudo_odds.data.rows import Rows
 from mlflow_pseudo_odds.errors import PseudoOddsError
 from mlflow_pseudo_odds.options import limits
@@ -20,7 +19,6 @@ from mlflow_pseudo_odds.results.record import Value
 
 MOST_SHIFT_VALUES = 10_000
 TAIL_POINTS = 10
-_EXACT_FLOATS = 2**53  # beyond it, several whole numbers lie at one position
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,16 +29,17 @@ class NumericFeature(Feature):
     """The values that rows are shifted among, or a bounded set of their quantiles."""
     headline: list[int]
     """The two points that the odds ratio compares, or none."""
-    median: float
-    """The mean of the two middle values, as the article takes it. It is not round."""
+    weights: Floats
+    """The rows' weight at each ordinary value."""
     rounder: Rounder
     special_axis: Floats
     """Where each special value would lie."""
 
     @property
-    def measure(self) -> str:
-        """One of "number", "date" and "duration"."""
-        return self.rounder.ruler.measure
+    def median(self) -> float:
+        """The mean of the two middle values, as the article takes it. It is not round."""
+        middle = [grids.quantiles(self.weights, 0.5), -1 - grids.quantiles(self.weights[::-1], 0.5)]
+        return float(np.unique(self.rounder.ranked)[middle].mean())
 
     def positions(self, frame: pd.DataFrame) -> Floats:
         """Where each row lies. NaN for missing and special values, which `locate` tells apart."""
@@ -51,24 +50,17 @@ class NumericFeature(Feature):
 
     def locate(self, frame: pd.DataFrame) -> Positions:
         positions = self.rounder.ruler.positions(frame[self.name])
-        cells = self.nearest(positions)
+        grid = self.axis[self.shown]
+        borders = grid[:-1] + np.diff(grid) * (0.5 + 1e-9)  # a tie goes down, in any unit
+        cells = self.shown.start + np.searchsorted(borders, positions)
+        cells[np.isnan(positions)] = self.cells - 1 if self.has_missing else -1
         for cell, position in zip(self.special_cells, self.special_axis, strict=True):
             cells[positions == position] = cell
         return cells
 
-    def nearest(self, positions: Floats) -> Positions:
-        """The nearest cell on the grid. NaN is taken for missing: for rows, use `locate`."""
-        grid = self.axis[self.shown]
-        borders = grid[:-1] + np.diff(grid) * (0.5 + 1e-9)  # a tie goes down, in any unit
-        cells = self.shown.start + np.searchsorted(borders, positions)
-        return np.where(np.isnan(positions), self.cells - 1 if self.has_missing else -1, cells)
-
     def rounded(self, positions: Floats) -> Floats:
         """Ascending positions, each moved to one that may be stored. Some may then be equal."""
-        rounder = self.rounder
-        return (
-            rounder.among_neighbours(positions) if len(positions) > 1 else rounder.alone(positions)
-        )
+        return self.rounder.rounded(positions)
 
     def stored(self, positions: Floats) -> list[Value]:
         """Positions from `rounded`, as JSON holds them."""
@@ -117,13 +109,12 @@ def numeric_feature(column: Numbers, rows: Rows, request: Request) -> NumericFea
     ranked = np.repeat(values, column.counts[column.ordinary])
     rounder = Rounder(column.ruler, ranked, request.min_rows, column.is_whole, column.is_identifier)
 
-    chosen = choose_points(values, weights, rounder, request.grid_points)
-    reference, grid = chosen.reference, chosen.grid
+    grid, reference, headline = choose_points(values, weights, rounder, request.grid_points)
     if request.reference is not None:
         (reference,) = given_positions(column, [request.reference], "references")
     if request.grid is not None:
         grid = given_positions(column, request.grid, "grids")
-    grid = np.unique(np.concatenate([grid, [reference], chosen.headline]))
+    grid = np.unique(np.concatenate([grid, [reference], headline]))
 
     below, above = _tails(column, request.whole, grid)
     axis = np.concatenate([below, grid, above])
@@ -133,13 +124,11 @@ def numeric_feature(column: Numbers, rows: Rows, request: Request) -> NumericFea
         *([] if missing is None else [missing.array]),
         column.series.array.take(column.holders[shifts]),
     ]
-    upper_median = len(values) - 1 - grids.quantiles(weights[::-1], 0.5)
+    every = pd.Series(_joined(parts), dtype=column.series.dtype, copy=False)
     return NumericFeature(
         name=name,
         kind="datetime" if column.ruler.measure == "date" else "numeric",
-        values=pd.Series(
-            _joined(parts), dtype=column.series.dtype, name=name, copy=False
-        ).to_frame(),
+        values=every.to_frame(name),
         points=len(axis),
         shown=slice(len(below), len(below) + len(grid)),
         grid=column.ruler.labels(grid),
@@ -151,8 +140,8 @@ def numeric_feature(column: Numbers, rows: Rows, request: Request) -> NumericFea
         axis=axis,
         rounder=rounder,
         distinct=values[shifts],
-        headline=axis.searchsorted(chosen.headline).tolist(),
-        median=float(values[[grids.quantiles(weights, 0.5), upper_median]].mean()),
+        headline=axis.searchsorted(headline).tolist(),
+        weights=weights,
     )
 
 
@@ -180,9 +169,11 @@ def given_positions(column: Numbers, given: list[Any], option: str) -> Floats:
 
 
 def _values_at(column: Numbers, positions: Floats) -> Any:
-    """The column's very own value where it has one, since a position can be a hair off."""
+    """The column's very own value where it has one, since a date's position is a hair off."""
+    if column.series.dtype.kind in "iuf":
+        return column.ruler.values(positions).array
     place = column.distinct.searchsorted(positions).clip(max=len(column.distinct) - 1)
-    occurs = (column.distinct[place] == positions) & (abs(positions) < _EXACT_FLOATS)
+    occurs = column.distinct[place] == positions
     own = column.series.array.take(column.example[place[occurs]])
     if occurs.all():
         return own

@@ -1,12 +1,18 @@
-"""Which positions may be stored: those that many rows share, and round ones that name no row."""
+"""Where a number is tried: at positions that many rows share, or round ones that name no row."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from mlflow_pseudo_odds.arrays import Floats, Mask
+from mlflow_pseudo_odds.data import grids
+from mlflow_pseudo_odds.data.feature import FEW_ROWS
 from mlflow_pseudo_odds.data.rulers import Ruler
+
+MOST_END_POINTS = 4
+_PERCENTILE_EACH_WAY = np.array([[0], [-0.01], [0.01]])
 
 
 @dataclass(frozen=True)
@@ -29,15 +35,10 @@ class Rounder:
         rows = self.ranked.searchsorted(positions, "right") - self.ranked.searchsorted(positions)
         return rows >= (np.inf if self.names_rows and self.min_rows > 1 else self.min_rows)
 
-    def among_neighbours(self, positions: Floats) -> Floats:
-        """Round ascending positions, each between the midpoints to those beside it."""
-        borders = np.concatenate(
-            [positions[:1], (positions[:-1] + positions[1:]) / 2, positions[-1:]]
-        )
-        return self.within(positions, borders[:-1], borders[1:])
-
-    def alone(self, positions: Floats) -> Floats:
-        """Round each position within a hundredth of the rows each way."""
+    def rounded(self, positions: Floats) -> Floats:
+        """Ascending positions between the midpoints beside each, or one within a percentile."""
+        if len(positions) > 1:
+            return self.within(*_between_midpoints(positions, positions[0], positions[-1]))
         rank, reach = self.ranked.searchsorted(positions), len(self.ranked) // 100
         low = np.minimum(self.ranked.take(rank - reach, mode="clip"), positions)
         return self.within(positions, low, self.ranked.take(rank + reach, mode="clip"))
@@ -75,3 +76,78 @@ class Rounder:
             np.where(lacking > 0, np.minimum(low, core[first]), low),
             np.where(lacking > 0, np.maximum(high, core[last]), high),
         )
+
+
+def choose_points(
+    values: Floats, weights: Floats, rounder: Rounder, size: int
+) -> tuple[Floats, float, Floats]:
+    """The grid, the reference, and the two positions that the odds ratio compares, if any.
+
+    `values` are distinct and ascending, and `weights` is the rows' weight at each.
+    """
+    # The outermost few rows count as the value next to them, so they stretch nothing.
+    first, last = values.searchsorted(rounder.core[[0, -1]])
+    core, core_weights = values[first : last + 1], weights[first : last + 1].copy()
+    core_weights[0] += weights[:first].sum()
+    core_weights[-1] += weights[last + 1 :].sum()
+    quartiles = _quantile_windows(core, core_weights, [0.25, 0.5, 0.75])
+    found = rounder.within(
+        *np.hstack([quartiles, _grid_windows(core, core_weights, rounder, size)])
+    )
+    lower, median, upper = found[:3]
+    grid = np.unique(found[3:])
+    if len(values) == 1:
+        return grid, grid[0], np.empty(0)
+    if len(grid) == 2 == len(core):
+        return grid, grid[0], grid
+    if len(core) == 1:
+        both = np.sort([grid[0], _beside(grid[0], values, weights, rounder)])
+        return grid, both[0], both
+    if lower < upper:
+        return grid, median, found[[0, 2]]
+    return grid, median, np.sort([median, _beside(median, core, core_weights, rounder)])
+
+
+def _between_midpoints(positions: Floats, least: float, greatest: float) -> Floats:
+    """Windows, as (3, position): each position, and how low and how high it may move."""
+    borders = np.concatenate([[least], (positions[:-1] + positions[1:]) / 2, [greatest]])
+    return np.array([positions, borders[:-1], borders[1:]])
+
+
+def _quantile_windows(values: Floats, weights: Floats, shares: list[float]) -> Floats:
+    return values[grids.quantiles(weights, (np.array(shares) + _PERCENTILE_EACH_WAY).clip(0, 1))]
+
+
+def _grid_windows(values: Floats, weights: Floats, rounder: Rounder, size: int) -> Floats:
+    chosen, ranked = values[grids.grid(weights, size)], rounder.ranked
+    below = ranked[_end_ranks(ranked.searchsorted(chosen[0]))]
+    above = ranked[::-1][_end_ranks(len(ranked) - ranked.searchsorted(chosen[-1], "right"))]
+    targets = np.unique(np.concatenate([below, chosen, above]).clip(values[0], values[-1]))
+    windows = _between_midpoints(targets, values[0], values[-1])
+    # An end rounds outwards, and so keeps its reach, where that leaves it an ample window.
+    ample = 3 * rounder.min_rows - 2
+    if ranked.searchsorted(targets[0]) >= ample:
+        windows[2, 0] = targets[0]
+    if len(ranked) - ranked.searchsorted(targets[-1], "right") >= ample:
+        windows[1, -1] = targets[-1]
+    return windows
+
+
+def _end_ranks(rows_beyond: int) -> list[int]:
+    """Ranks from an end, from 0, that lead from the last quantile out to the 20th row."""
+    ratio = (rows_beyond + 1) / FEW_ROWS
+    steps = min(math.ceil(math.log2(ratio)), MOST_END_POINTS)
+    return [round(FEW_ROWS * ratio ** (step / steps)) - 1 for step in range(steps)]
+
+
+def _beside(tied: float, values: Floats, weights: Floats, rounder: Rounder) -> float:
+    """What to compare a value with, where the quartiles tie: its fuller side's median."""
+    side = max((values > tied, values < tied), key=lambda each: weights[each].sum())
+    window = _quantile_windows(values[side], weights[side], [0.5])
+    median = window[0, 0]
+    other = rounder.within(*window)[0]
+    if (other - tied) * (median - tied) > 0:
+        return float(other)
+    # Too few rows lie there to hide among. Go at least half of the way to them.
+    low, high = np.sort([np.nextafter((tied + median) / 2, median), median])[:, None]
+    return float(rounder.roundest(window[0], low, high)[0])

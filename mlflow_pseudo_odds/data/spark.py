@@ -10,6 +10,7 @@ from pyspark.sql import DataFrame, functions
 
 from mlflow_pseudo_odds.data import witnesses
 from mlflow_pseudo_odds.data.expected import Expected
+from mlflow_pseudo_odds.data.files.cells import with_nan
 from mlflow_pseudo_odds.data.shuffle import Draw, shuffled
 from mlflow_pseudo_odds.data.table import Table
 
@@ -53,8 +54,8 @@ def _witnesses(data: DataFrame) -> pa.Table:
 
 def to_frame(batch: Any) -> pd.DataFrame:
     frame = batch.to_pandas()
-    for name in frame.columns[frame.dtypes == "object"]:  # models know NaN for missing, not None
-        frame[name] = frame[name].where(frame[name].notna(), float("nan"))
+    for name in frame.columns[frame.dtypes == "object"]:
+        frame[name] = with_nan(frame[name])
     return frame
 
 

@@ -53,8 +53,8 @@ def _detect(column: Numbers, min_rows: int) -> Floats:
     start = _bottom_codes(values) if are_numbers else 0
     top = _top_codes(values[start:]) if are_numbers else 0
     stop = len(values) - (top or _is_far(values[start:-1], values[-1:]))
-    coded = np.r_[:start, stop : len(values)]
-    return values[coded[counts[coded] >= min_rows]]
+    coded = [*range(start), *range(stop, len(values))]
+    return values[[at for at in coded if counts[at] >= min_rows]]
 
 
 def _bottom_codes(values: Floats) -> int:

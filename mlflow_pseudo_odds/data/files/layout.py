@@ -24,6 +24,7 @@ MOST_CELLS = 100_000_000
 NO_ROWS = "It has no rows of data. Check the export that made it."
 _FOOTER_ROWS = 10
 _COMPARED_ROWS = 200
+_BY_CHANCE = 1e-4
 
 Row = Sequence[str]
 
@@ -123,11 +124,10 @@ def _is_footer(table: pa.Table, row: int, body: pa.Table) -> bool:
     filled = [at for at, cell in enumerate(cells) if cell]
     at = min(filled, default=0)
     columns = table[:row].columns
-    if any(any(map(partial(_is_total, mark), cells, above, columns)) for mark in ".,"):
-        return True
-    by_chance = min(_chance_of_averages(mark, cells, columns) for mark in ".,")
-    if by_chance < 1e-4:
-        return True
+    for mark in ".,":
+        is_total = any(map(partial(_is_total, mark), cells, above, columns))
+        if is_total or _are_averages(mark, cells, columns):
+            return True
     widths = map(_filled, zip(*above, strict=True))
     if len(filled) == 1 and (min(widths) > 2 or not any(above[at])):
         return True
@@ -142,7 +142,7 @@ def _is_footer(table: pa.Table, row: int, body: pa.Table) -> bool:
     label_is_odd = odd[at] or among_levels
     if "9" in _shape(cells[at]) and not label_is_odd:  # an ID like those above
         return False
-    rest_is_odd = sum(odd) > odd[at] or (odd[at] and among_ids) or by_chance < 0.02
+    rest_is_odd = sum(odd) > odd[at] or (odd[at] and among_ids)
     half_empty = 2 * len(filled) <= sum(seen != {""} for seen in shapes)
     return label_is_odd + rest_is_odd + half_empty >= 2
 
@@ -158,17 +158,17 @@ def _is_total(mark: str, cell: str, near: list[str], column: pa.ChunkedArray) ->
     return bool(is_sum and np.count_nonzero(values) > 2 and abs(total) > abs(values).max())
 
 
-def _chance_of_averages(mark: str, cells: list[str], columns: list[pa.ChunkedArray]) -> float:
-    """That a row of data is as near each column's mean. 1 unless every number is that mean."""
+def _are_averages(mark: str, cells: list[str], columns: list[pa.ChunkedArray]) -> bool:
+    """Whether each number is its column's mean, as closely as no row of data would be."""
     chance = 1.0
     for cell, column in zip(cells, columns, strict=True):
         number, rounding = _number(cell, mark), _rounding(cell, mark)
         if np.isfinite(number) and len(values := as_numbers(column, mark)):
             if not abs(values.mean() - number) <= rounding:
-                return 1.0
+                return False
             as_close = np.mean(abs(values - number) <= rounding)  # gaps may be filled with the mean
             chance *= max(as_close, rounding / (values.std() + rounding))
-    return chance
+    return bool(chance < _BY_CHANCE)
 
 
 def _number(cell: str, mark: str) -> float:

@@ -1,32 +1,22 @@
 """The followers that the `derived` option gives, each checked against its column."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mlflow_pseudo_odds.arrays import Mask
-from mlflow_pseudo_odds.data.columns import Numbers, read_column
+from mlflow_pseudo_odds.data.columns import Numbers, Precision, read_column
 from mlflow_pseudo_odds.data.derived import Derived
-from mlflow_pseudo_odds.data.precision import Precision
 from mlflow_pseudo_odds.data.relations.expressions import Expression
 from mlflow_pseudo_odds.errors import PseudoOddsError, unknown
 from mlflow_pseudo_odds.options import Options
 
 Function = Callable[[pd.DataFrame], Any]
-
-
-@dataclass(frozen=True)
-class _OnColumns:
-    """The user's function gets a copy of its inputs, and nothing that may be out of date."""
-
-    function: Function
-    inputs: tuple[str, ...]
-
-    def __call__(self, frame: pd.DataFrame) -> Any:
-        return self.function(frame[list(self.inputs)].reset_index(drop=True))
 
 
 def formula_columns(options: Options) -> list[str]:
@@ -49,12 +39,8 @@ def _declared(name: str, formula: str | Function, frame: pd.DataFrame) -> Derive
         derived = Derived(name, expression.inputs, formula, expression, frame[name].dtype, whole)
     else:
         others = tuple(other for other in frame.columns if other != name)
-        function = _OnColumns(formula, others)
-        derived = _narrowed(
-            Derived(name, others, "the function given", function, frame[name].dtype, whole),
-            formula,
-            frame,
-        )
+        given = Derived(name, others, "the function given", formula, frame[name].dtype, whole)
+        derived = _narrowed(given, frame)
     if not derived.inputs:
         raise PseudoOddsError(f"derived computes {name!r} from no column. Correct its formula.")
     computed = derived.compute(frame)
@@ -72,21 +58,26 @@ def _declared(name: str, formula: str | Function, frame: pd.DataFrame) -> Derive
     return derived
 
 
-def _narrowed(derived: Derived, function: Function, frame: pd.DataFrame) -> Derived:
+def _narrowed(given: Derived, frame: pd.DataFrame) -> Derived:
     """A function's inputs are the columns without which it fails, or gives something else."""
-    expected = derived.compute(frame)
+
+    def on(inputs: tuple[str, ...]) -> Derived:
+        return replace(given, inputs=inputs, function=partial(_call, given.function, inputs))
 
     def needs(name: str) -> bool:
-        others = tuple(other for other in derived.inputs if other != name)
-        try:
-            without = replace(derived, function=_OnColumns(function, others)).compute(frame)
-        except PseudoOddsError:
-            return True
-        return not without.equals(expected)
+        without = on(tuple(other for other in given.inputs if other != name))
+        with suppress(PseudoOddsError):
+            return not without.compute(frame).equals(expected)
+        return True
 
-    inputs = tuple(filter(needs, derived.inputs))
-    words = f"a function of {' and '.join(inputs)}"
-    return replace(derived, inputs=inputs, words=words, function=_OnColumns(function, inputs))
+    expected = on(given.inputs).compute(frame)
+    inputs = tuple(filter(needs, given.inputs))
+    return replace(on(inputs), words=f"a function of {' and '.join(inputs)}")
+
+
+def _call(function: Function, inputs: tuple[str, ...], frame: pd.DataFrame) -> Any:
+    """The user's function gets a copy of its inputs, and nothing that may be out of date."""
+    return function(frame[list(inputs)].reset_index(drop=True))
 
 
 def _agree(computed: pd.Series, actual: pd.Series, column: object) -> Mask:

@@ -32,22 +32,9 @@ _OPERATORS: dict[type, Any] = {
     ast.Gt: np.greater,
     ast.GtE: np.greater_equal,
 }
+_OF_ONE = ("log", "log1p", "log2", "log10", "exp", "sqrt", "abs", "floor", "ceil", "round")
 _FUNCTIONS: dict[tuple[str, int], Any] = {
-    **{
-        (name, 1): getattr(np, name)
-        for name in (
-            "log",
-            "log1p",
-            "log2",
-            "log10",
-            "exp",
-            "sqrt",
-            "abs",
-            "floor",
-            "ceil",
-            "round",
-        )
-    },
+    **{(name, 1): getattr(np, name) for name in _OF_ONE},
     ("round", 2): lambda values, decimals: np.round(values, int(decimals)),
     ("min", 2): np.minimum,
     ("max", 2): np.maximum,
@@ -74,7 +61,7 @@ class Expression:
         try:
             tree = ast.parse("".join(pieces), mode="eval").body
             return cls(tree, {name: ticked.get(name, name) for name in _names(tree)})
-        except (SyntaxError, ValueError, RecursionError, MemoryError):
+        except (SyntaxError, KeyError, ValueError, RecursionError, MemoryError):
             functions = ", ".join(dict.fromkeys(name for name, _ in _FUNCTIONS))
             raise PseudoOddsError(
                 f"derived cannot read {text!r}. Use columns (between backticks, unless a plain "
@@ -97,16 +84,11 @@ def quoted(name: str) -> str:
 def _step(node: ast.expr) -> tuple[Any, list[ast.expr]]:
     """What a node does, and to what. Anything that is not listed here is refused."""
     match node:
-        case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]) if (
-            type(op) in _OPERATORS
-        ):
+        case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]):
             return _OPERATORS[type(op)], [left, right]
-        case ast.UnaryOp(sign, operand) if type(sign) in _OPERATORS:
+        case ast.UnaryOp(sign, operand):
             return _OPERATORS[type(sign)], [operand]
-        case ast.Call(ast.Name(name) | ast.Attribute(ast.Name("np"), name), arguments, []) if (
-            name,
-            len(arguments),
-        ) in _FUNCTIONS:
+        case ast.Call(ast.Name(name) | ast.Attribute(ast.Name("np"), name), arguments, []):
             return _FUNCTIONS[name, len(arguments)], arguments
         case ast.Constant(int() | float() as number):
             return lambda: np.float64(number), []

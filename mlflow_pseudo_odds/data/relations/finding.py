@@ -26,7 +26,10 @@ class Relations:
 
     def attach(self, feature: Feature) -> Feature:
         """The feature with its followers, and with what is held although it is linked."""
-        moved, fixed = set(feature.columns), set(feature.columns)
+        if not (self.followers or self.links):
+            return feature
+        fixed = set(feature.columns)
+        moved = set(fixed)
         follows, derived = [], []
         for follower in self.followers.values():
             if fixed.issuperset(follower.inputs):

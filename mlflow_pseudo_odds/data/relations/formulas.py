@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.polynomial import Polynomial
 from scipy.optimize import linprog
 
 from mlflow_pseudo_odds.arrays import Floats, Positions
 from mlflow_pseudo_odds.data import grids
-from mlflow_pseudo_odds.data.columns import Numbers
+from mlflow_pseudo_odds.data.columns import FEW_VALUES, Numbers, Precision
 from mlflow_pseudo_odds.data.derived import Derived, leaders_of
-from mlflow_pseudo_odds.data.precision import FEW_VALUES, Precision
 from mlflow_pseudo_odds.data.rulers import Ruler
 
 BY_CHANCE = 1e-6
@@ -40,42 +40,22 @@ _FAMILIES = (
 
 @dataclass(frozen=True)
 class _Formula:
-    family: _Family
-    centre: float
-    coefficients: Floats
-    unit: float | None
-    """What the column is rounded to, unless the formula gives it exactly."""
-
-    def __call__(self, positions: Floats) -> Floats:
-        values = np.polyval(self.coefficients, self.family.transform(positions) - self.centre)
-        return values if self.unit is None else values.round(-round(np.log10(self.unit)))
-
-
-@dataclass(frozen=True)
-class _Recalled:
-    """A follower's very own value where a row has the leader's, and a formula's elsewhere."""
+    """A follower's very own value where a row has the leader's, and a polynomial's elsewhere."""
 
     leader: str
     ruler: Ruler
-    known: pd.Index
-    values: Floats
-    formula: Callable[[Floats], Floats]
-
-    @classmethod
-    def of(
-        cls, leader: Numbers, follower: Numbers, formula: Callable[[Floats], Floats]
-    ) -> "_Recalled":
-        gap = np.flatnonzero(leader.codes < 0)[:1]
-        known = pd.Index(np.append(leader.distinct, [np.nan] * len(gap)))
-        values = np.append(follower.distinct, np.nan)[
-            follower.codes[np.append(leader.example, gap)]
-        ]
-        return cls(leader.name, leader.ruler, known, values, formula)
+    known: pd.Series
+    family: _Family
+    polynomial: Polynomial
+    decimals: int | None
+    """What the column is rounded to, unless the polynomial gives it exactly."""
 
     def __call__(self, frame: pd.DataFrame) -> Floats:
         positions = self.ruler.positions(frame[self.leader])
-        place = self.known.get_indexer(pd.Index(positions))
-        return np.where(place >= 0, self.values[place], self.formula(positions))
+        fitted = self.polynomial(self.family.transform(positions))
+        fitted = fitted if self.decimals is None else fitted.round(self.decimals)
+        place = self.known.index.get_indexer(pd.Index(positions))
+        return np.where(place >= 0, self.known.to_numpy()[place], fitted)
 
 
 def find_formulas(columns: list[Numbers], taken: dict[str, Derived]) -> dict[str, Derived]:
@@ -155,8 +135,9 @@ def _unexplained_directions(x: Floats) -> Floats:
 
 def _verify(leader: Numbers, follower: Numbers) -> Derived | None:
     """On every row."""
-    at_gap = follower.codes[leader.codes.argmin()]
-    if (np.append(follower.codes[leader.example], at_gap)[leader.codes] != follower.codes).any():
+    # A row for each of the leader's values, then one for its gaps, whose code is -1.
+    rows = np.append(leader.example, np.flatnonzero(leader.codes < 0)[:1])
+    if (follower.codes[rows][leader.codes] != follower.codes).any():
         return None
     y = follower.at(leader.holders)
     if np.isnan(y).any():
@@ -165,14 +146,14 @@ def _verify(leader: Numbers, follower: Numbers) -> Derived | None:
     # An exact formula is told as what it is, before a simpler one that rounding would excuse.
     for rounded in (False, True) if _could_not_be_chance(leader, precision) else (False,):
         for family in _FAMILIES:
-            if formula := _fit(family, leader.values, y, precision, rounded):
+            if polynomial := _fit(family, leader.values, y, precision, rounded):
+                decimals = -round(np.log10(precision.unit)) if rounded else None
+                known = pd.Series(follower.positions(rows), leader.positions(rows))
+                formula = _Formula(leader.name, leader.ruler, known, family, polynomial, decimals)
+                words = f"{family.words} {leader.name}"
+                whole = not (y % 1).any()
                 return Derived(
-                    follower.name,
-                    (leader.name,),
-                    f"{family.words} {leader.name}",
-                    _Recalled.of(leader, follower, formula),
-                    follower.series.dtype,
-                    whole=not (y % 1).any(),
+                    follower.name, (leader.name,), words, formula, follower.series.dtype, whole
                 )
     return None
 
@@ -190,12 +171,12 @@ def _could_not_be_chance(leader: Numbers, precision: Precision) -> bool:
 
 def _fit(
     family: _Family, x: Floats, y: Floats, precision: Precision, rounded: bool
-) -> _Formula | None:
+) -> Polynomial | None:
     with np.errstate(all="ignore"):
         term = family.transform(x)
         centre = float(term[len(term) // 2])
         tolerance = precision.noise(y) + rounded * precision.rounding(y)
-        design = np.vander(term - centre, family.degree + 1) / tolerance[:, None]
+        design = np.vander(term - centre, family.degree + 1, increasing=True) / tolerance[:, None]
     if not np.isfinite(design).all():
         return None
     scales = abs(design).max(axis=0).clip(min=1e-300)
@@ -209,7 +190,7 @@ def _fit(
     is_rounding = 0.05 < abs(errors).mean() < 0.8
     if abs(errors).max() > 1 + 1e-6 or (rounded and not is_rounding):
         return None
-    return _Formula(family, centre, coefficients / scales, precision.unit if rounded else None)
+    return Polynomial(coefficients / scales, domain=[centre, centre + 1], window=[0, 1])
 
 
 def _minimax(design: Floats, errors: Floats) -> Floats:

@@ -6,10 +6,9 @@ import numpy as np
 
 from mlflow_pseudo_odds.arrays import Floats, Positions
 from mlflow_pseudo_odds.data import grids
-from mlflow_pseudo_odds.data.columns import Numbers
+from mlflow_pseudo_odds.data.columns import Numbers, Precision
 from mlflow_pseudo_odds.data.derived import Link
 from mlflow_pseudo_odds.data.feature import FEW_ROWS
-from mlflow_pseudo_odds.data.precision import Precision
 from mlflow_pseudo_odds.data.relations.expressions import quoted
 
 PARTNERS = 32  # in a wider table, a column is tried against those that it is most correlated with
