@@ -13,22 +13,24 @@ from mlflow_pseudo_odds.explanation import Explanation
 NAME = "diabetes"
 EXPERIMENT = "pseudo-odds-demo"
 TARGET = "progressed"
-_PLAIN_NAMES = {
+# So few rows cannot tell all six blood measurements apart, so the model takes two.
+_COLUMNS = {
+    "age": "age",
+    "sex": "sex",
+    "bmi": "bmi",
     "bp": "blood_pressure",
-    "s1": "cholesterol",
-    "s2": "ldl",
     "s3": "hdl",
-    "s4": "cholesterol_to_hdl",
     "s5": "log_triglycerides",
-    "s6": "blood_sugar",
 }
 
 
 def run_demo(folder: Path) -> Explanation:
     _use_local_store(folder.resolve())
     X, progression = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
-    X, y = X.rename(columns=_PLAIN_NAMES), (progression > progression.median()).astype(int)
-    X_train, X_test, y_train, y_test = train_test_split(X, y, test_size=0.4, random_state=0)
+    X = X[list(_COLUMNS)].rename(columns=_COLUMNS)
+    y = (progression > progression.median()).astype(int)
+    # Most rows are held out, since they give the intervals.
+    X_train, X_test, y_train, y_test = train_test_split(X, y, test_size=0.6, random_state=0)
     model = XGBClassifier(n_estimators=100, max_depth=2, learning_rate=0.05).fit(X_train, y_train)
 
     with mlflow.start_run(run_name="train"):

@@ -1,5 +1,6 @@
 """Narrowing down large steps between grid values, since the reader wants the threshold."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,8 +14,7 @@ from mlflow_pseudo_odds.engines.interface import Engine, Picks, Sweep
 from mlflow_pseudo_odds.models.link import Link
 from mlflow_pseudo_odds.prepare.plan import EVERYONE
 
-ROUNDS = 3
-VALUES_A_ROUND = 30
+VALUES_A_STEP = 60
 ROWS_A_STEP = 25
 MOST_STEPS = 20
 
@@ -36,13 +36,8 @@ class _Bracket:
 def narrowed(measured: Measured, engine: Engine, link: Link, fixed: set[str]) -> dict[int, Feature]:
     """By position, the features whose grids gain points. Those named in `fixed` gain none."""
     brackets = sorted(_brackets(measured, fixed), key=lambda each: -abs(each.effect))[:MOST_STEPS]
-    best: dict[int, _Bracket] = {}
-    searching = dict(enumerate(brackets))
-    for _ in range(ROUNDS):
-        searching = _narrow(searching, measured, engine, link)
-        best |= searching
     features: dict[int, NumericFeature] = {}
-    for each in best.values():
+    for each in _narrow(brackets, measured, engine, link):
         feature = features.get(each.position, each.feature)
         features[each.position] = feature.with_points(np.array([each.low, each.high]))
     return dict(features)
@@ -72,32 +67,30 @@ def _brackets(measured: Measured, fixed: set[str]) -> list[_Bracket]:
 
 
 def _narrow(
-    brackets: dict[int, _Bracket], measured: Measured, engine: Engine, link: Link
-) -> dict[int, _Bracket]:
+    brackets: list[_Bracket], measured: Measured, engine: Engine, link: Link
+) -> Iterator[_Bracket]:
     """Try values inside each bracket. Those that turn out to be ramps, or are tight, drop out."""
-    tried, sweeps = {}, []
-    for key, each in brackets.items():
-        if len(inside := each.feature.candidates(each.low, each.high, VALUES_A_ROUND)):
-            tried[key] = np.array([each.low, *inside, each.high])
-            finer = each.feature.with_points(tried[key])
-            values = finer.values.take(np.searchsorted(finer.axis, tried[key]))
+    tried, sweeps = [], []
+    for each in brackets:
+        if len(inside := each.feature.candidates(each.low, each.high, VALUES_A_STEP)):
+            places = np.array([each.low, *inside, each.high])
+            finer = each.feature.with_points(places)
+            values = finer.values.take(np.searchsorted(finer.axis, places))
+            tried.append((each, places))
             sweeps.append(Sweep(values, len(values), derived=finer.derived))
     if not tried:
-        return {}
-    rows = np.unique(np.concatenate([brackets[key].rows for key in tried]))
-    own = [np.isin(rows, brackets[key].rows) for key in tried]
+        return
+    rows = np.unique(np.concatenate([each.rows for each, _ in tried]))
+    own = [np.isin(rows, each.rows) for each, _ in tried]
     picks = [
         replace(Picks.none(len(rows)), wanted=np.repeat(mask[:, None], sweep.shared, axis=1))
         for mask, sweep in zip(own, sweeps, strict=True)
     ]
     scores = engine.prepare(sweeps)(measured.rows.frame.iloc[rows], picks)
-    narrower = {}
-    for sweep, (key, places) in enumerate(tried.items()):
-        each = brackets[key]
+    for sweep, (each, places) in enumerate(tried):
         curve = link.linear(scores.swept(sweep)[own[sweep]])[each.output].mean(axis=0)
         if ends := _steep_part(places, np.sign(each.effect) * curve):
-            narrower[key] = replace(each, low=ends[0], high=ends[1])
-    return narrower
+            yield replace(each, low=ends[0], high=ends[1])
 
 
 def _steep_part(places: Floats, rising: Floats) -> tuple[float, float] | None:
