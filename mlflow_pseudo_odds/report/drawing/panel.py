@@ -173,7 +173,7 @@ def whiskers(
     """From each (estimate, low, high). A line that is too long for the axis runs to its edge."""
     x, table = np.asarray(x), np.array(estimates, dtype=float).reshape(-1, 3)
     lines = paths(x[:, None], np.clip(table[:, 1:], y.start, y.end))
-    inside = np.flatnonzero([y.holds(estimate) for estimate in table[:, 0]])
+    inside = [i for i, estimate in enumerate(table[:, 0]) if y.holds(estimate)]
     squares = paths(x[inside], table[inside, 0])
     return [
         Mark("line", lines[~np.isnan(table[:, 1])], color, 1.4, name=name),
