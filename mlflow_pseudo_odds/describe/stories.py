@@ -33,10 +33,10 @@ def story(topic: Topic, cautions: dict[Flag, str]) -> list[str]:
         else:
             first = [cell for cell in cells if _matters(topic, cell)]
             shape = [_directionless(topic)] if len(topic.feature.grid) > 1 else []
+        shape += whole(topic)
     return [
         *(words for cell in first for words in _with_evidence(topic, cell)),
         *shape,
-        *whole(topic),
         *(apart(topic, cell) for cell in cells if cell not in first),
         *cautions.values(),
         *_asides(topic),
@@ -145,6 +145,7 @@ def _shape(topic: Topic, cautions: dict[Flag, str]) -> list[str]:
         told = [moving(topic, lead), *evidence(topic, lead.left, lead.right), *told]
     else:
         told += evidence(topic, headline.start, headline.end)
+    told += whole(topic)
     if "views_differ" not in cautions:
         told += _probabilities(topic, headline)
     is_plain = not (shape.turn or lead or (shape.cliff and shape.cliff.is_step))
@@ -231,10 +232,14 @@ def _directionless(topic: Topic) -> str:
         low, high = topic.voice.effect(curve.min()), topic.voice.effect(curve.max())
         return f"{name} moves {subject} erratically ({low} to {high}), with no clear direction."
     if np.ptp(profile.effects[topic.feature.shown]) >= topic.scale.threshold(FLAT):
-        where = f"From {topic.at(first)} to" if first < last else "At"
+        where = (
+            f"From {topic.at(first)} to {topic.text(last)}"
+            if first < last
+            else f"Near {topic.at(first)}"
+        )
         return (
-            f"{where} {topic.text(last) if first < last else topic.at(last)}, {subject} hardly "
-            f"{topic.scale.verb('move')}. Further out, under {FEW_ROWS} rows show any change."
+            f"{where}, {subject} hardly {topic.scale.verb('move')}. Any larger change lies further "
+            f"out, among under {FEW_ROWS} rows."
         )
     if profile.heterogeneity > topic.scale.threshold(1.25) and not topic.feature.apart:
         return f"On average {name} hardly moves {subject}, though single rows move."
