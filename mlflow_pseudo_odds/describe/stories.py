@@ -12,7 +12,7 @@ from mlflow_pseudo_odds.describe.topic import Topic
 from mlflow_pseudo_odds.describe.voice import sentence
 from mlflow_pseudo_odds.effects.profiles import Headline
 from mlflow_pseudo_odds.effects.shapes import FLAT, Move, Turn
-from mlflow_pseudo_odds.results.curve import Curve, Flag, Output
+from mlflow_pseudo_odds.results.curve import Flag
 from mlflow_pseudo_odds.wording import count, joined, number, percent
 
 WORTH_A_WORD = 0.005  # of the rows
@@ -89,19 +89,10 @@ def moving(topic: Topic, move: Move) -> str:
     return sentence(f"{topic.voice.subject} {moves} {where} {topic.text(move.right)}{_held(topic)}")
 
 
-def share_extremes(curve: Curve, output: Output) -> tuple[int, int]:
-    """A labels-only headline: its lowest and highest positions in the grid, then missing."""
-    return _extremes([*output.pdp, *([output.missing.pdp] if output.missing else [])])
-
-
-def _extremes(shares: list[float]) -> tuple[int, int]:
-    return int(np.argmin(shares)), int(np.argmax(shares))
-
-
 def _share_of_labels(topic: Topic) -> str:
     feature, shares = topic.feature, topic.response.pdp
-    cells = [*range(feature.cells)[feature.shown], *feature.missing_cell]
-    low, high = (cells[place] for place in _extremes(shares[cells].tolist()))
+    cells = [*range(feature.cells)[feature.shown], *feature.apart]
+    low, high = (cells[place] for place in topic.scale.extremes(shares[cells]))
     if percent(shares[low]) == percent(shares[high]):
         return f"{topic.name} hardly moves the {topic.voice.quantity}."
     return (

@@ -129,11 +129,12 @@ def _profiles(measured: Measured, position: int, options: Options) -> list[Profi
             for cell in ends
             if measured.rows_behind(position, feature.reference, cell) >= FEW_ROWS
         ]
+        lowest, highest = (int(nearest_first[p]) for p in scale.extremes(effects[nearest_first]))
         return Profile(
             effects=effects,
             errors=errors,
-            lowest=int(nearest_first[scale.first_highest(-effects[nearest_first])]),
-            highest=int(nearest_first[scale.first_highest(effects[nearest_first])]),
+            lowest=lowest,
+            highest=highest,
             importance=importance[output],
             heterogeneity=heterogeneity[output],
             headline=_headline(measured, position, output, points, effects, less_clipped[output]),
