@@ -47,7 +47,7 @@ def main():
 
     header("XGBoost pipeline on", "Call", "Ours, s", "The loop, s", "Ratio")
     with scratch_store() as folder:
-        for name, (X, y) in {"churn": churn(), "synthetic": synthetic(500, 5)}.items():
+        for name, (X, y) in {"churn": churn(2_000), "synthetic": synthetic(500, 5)}.items():
             model = fitted(ESTIMATORS["XGBoost"](), X, y)
             uri, shape = logged(mlflow.sklearn, model), f"{name}, {len(X):,} x {X.shape[1]}"
             grids = {feature: c.grid for feature, c in explain(model, X).result.curves.items()}

@@ -92,10 +92,8 @@ class Block(Remembering):
         They keep their labels, unless these only count the rows.
         """
         dtypes = {edit.values.dtype for edit in edits}
-        if self.is_frame and (self.matrix is None or dtypes - {self.matrix.dtype}):
-            rows = self._by_column(own, edits)
-        else:
-            rows = self._as_matrix(own, edits)
+        is_mixed = self.is_frame and (self.matrix is None or dtypes - {self.matrix.dtype})
+        rows: Any = (self._by_column if is_mixed else self._as_matrix)(own, edits)
         if self.is_sparse:
             return sparse.csr_matrix(rows)
         if not self.is_frame:

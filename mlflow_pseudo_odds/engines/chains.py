@@ -42,7 +42,7 @@ class Chain:
         for position, stage in enumerate(self._stages):
             moves = stage.carry(moves, rows)
             if any(later.unknown_width for later in self._stages[position + 1 :]):
-                rows = rows.once(stage, partial(rows.through, stage.transform))
+                rows = output_of(stage, rows)
         return moves
 
     def follow(self, moves: Moves, marks: list[Mark]) -> Moves:

@@ -77,9 +77,12 @@ Scorer = Callable[[pd.DataFrame, Sequence[Picks | None]], Scores]
 
 
 class Engine(Protocol):
-    name: EngineName
-    width: int
-    """The numbers that it holds for each row, besides the scores."""
+    @property
+    def name(self) -> EngineName: ...
+
+    @property
+    def width(self) -> int:
+        """The numbers that it holds for each row, besides the scores."""
 
     def prepare(self, sweeps: Sequence[Sweep]) -> Scorer:
         """Do the work that all chunks of rows share."""

@@ -100,8 +100,9 @@ class Mark(NamedTuple):
 class Part(Protocol):
     """Scores rows for a model or a piece of one: a pipeline, a wrapper or a final estimator."""
 
-    width: int
-    """The numbers that it holds for each row, besides the scores."""
+    @property
+    def width(self) -> int:
+        """The numbers that it holds for each row, besides the scores."""
 
     def score(self, rows: Block, moves: Moves) -> Scores: ...
 

@@ -23,9 +23,11 @@ Transform = Callable[[Any], Any]
 
 
 class Stage(Protocol):
-    transform: Transform
     unknown_width: int
     """The most columns that unknown code in it gives. 0 if all of it is known."""
+
+    @property
+    def transform(self) -> Transform: ...
 
     def carry(self, moves: Moves, rows: Block) -> Moves:
         """The moves in its output. Only unknown code needs the chunk's own `rows`."""

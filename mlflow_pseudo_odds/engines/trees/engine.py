@@ -1,6 +1,6 @@
 """Scoring moves on a tree ensemble, each by the compiled walk that suits it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -38,7 +38,7 @@ class Walked:
         tested = {sweep: self._tested(move, matrix) for sweep, move in moves.items()}
         kinds = {s: found for s, move in tested.items() if (found := self._kinds(move)) is not None}
         others = {sweep: move for sweep, move in tested.items() if sweep not in kinds}
-        groups = []
+        groups: list[tuple[Iterable[int], Scores]] = []
         if others or self._sieve is None:
             groups.append((others, by_detours(self._forest, matrix, others, self._workers)))
         if self._sieve is not None and (kinds or not others):

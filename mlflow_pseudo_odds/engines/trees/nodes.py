@@ -1,6 +1,6 @@
 """An ensemble as the flat arrays that the walk reads."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -52,7 +52,7 @@ class Trees:
     first_output: Positions
     """The output that each tree adds its first value to."""
     base: Floats
-    on_levels: LevelSplits | None = field(default=None)
+    on_levels: LevelSplits | None = None
 
 
 class Forest:

@@ -104,7 +104,7 @@ def _passes(pieces: list[_Piece]) -> list[list[_Piece]]:
 
 def _fill(values: Floats, pieces: list[_Piece], part: slice) -> tuple[Any, Floats] | None:
     """Put some rows' picks in `values`, and give their own shared values, if they have any."""
-    varied = {}
+    varied: dict[int, Floats] = {}
     for piece in pieces:
         move = piece.move
         varied |= {place: own[part, piece.shared] for place, own in move.varied.items()}

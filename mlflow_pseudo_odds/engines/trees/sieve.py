@@ -143,7 +143,7 @@ def _sort_values(tests: Any, members: Any, places: Any, values: Any, masks: Any)
 @compiled
 def _find_runs(leaves: Any, paths: Any, places: Any, masks: Any, runs: Any) -> int:
     """List each leaf's runs of kinds, as far as there is room, and return how many there are."""
-    count = 0
+    count: Any = 0
     for leaf in range(len(leaves)):
         moved = ZERO
         for step in range(paths.shape[1]):
