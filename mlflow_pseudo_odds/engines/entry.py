@@ -36,7 +36,7 @@ class Entry:
         moves = {}
         for position, (sweep, own) in enumerate(zip(self._sweeps, picks, strict=True)):
             if own is not None:
-                asked = Asked(sweep.shared, own)
+                asked = Asked(len(sweep.values), sweep.shared, own)
                 varied = self._derived(sweep, asked, frame) if sweep.derived else {}
                 alike = {p: each for p, each in self._values[position].items() if p not in varied}
                 moves[position] = Move(asked, alike, varied)

@@ -66,8 +66,7 @@ class Linear:
 
     def _terms(self, columns: Any) -> Floats:
         """(value, output), summed over the columns."""
-        length = min(map(len, columns.values()))
-        values = [self._reading.column(c, each[:length]) for c, each in columns.items()]
+        values = [self._reading.column(c, each) for c, each in columns.items()]
         return _product(np.array(values).T, self._weights[list(columns)])
 
 

@@ -29,6 +29,10 @@ class Cells(NamedTuple):
 
 @dataclass(frozen=True)
 class Asked:
+    """What one chunk's rows ask of a sweep."""
+
+    count: int
+    """Of the sweep's values."""
     shared: int
     picks: Picks
 

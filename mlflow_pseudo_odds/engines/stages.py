@@ -157,14 +157,13 @@ class Unknown:
             )
             for place, parts in moved.items()
         }
-        return sorted_out(move, columns)
+        return _sorted_out(move, columns)
 
 
-def sorted_out(move: Move, columns: dict[int, Column]) -> Move:
+def _sorted_out(move: Move, columns: dict[int, Column]) -> Move:
     """A move of these columns, which have a value for each cell, of which some may be alike."""
     values = move.asked.cells.values
-    count = max(move.asked.shared, move.asked.picks.positions.max(initial=0) + 1)
-    example = np.zeros(count, np.intp)
+    example = np.zeros(move.asked.count, np.intp)
     example[values] = np.arange(len(values))
     alike, varied = {}, {}
     for place, column in columns.items():

@@ -8,9 +8,11 @@ from lightgbm import LGBMClassifier
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
+from sklearn.ensemble import VotingClassifier
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from support import assert_same_curves, loans, numbers, pipeline
@@ -160,3 +162,11 @@ def test_derived_columns_are_recomputed_in_each_changed_row(engine):
         "income"
     ].to_dict()
     np.testing.assert_allclose(curve["outputs"][0]["pdp"], list(map(mean_at, curve["grid"])))
+
+
+def test_a_column_that_known_and_unknown_branches_share_reaches_a_member_that_is_called():
+    union = make_union(FunctionTransformer(lambda rows: rows * 2), StandardScaler())
+    members = [("a", GaussianNB()), ("b", LogisticRegression())]
+    table = numbers(60)
+    model = make_pipeline(union, VotingClassifier(members, voting="soft"))
+    assert_every_cell("linear", model.fit(table, table.a > table.b**2), table)

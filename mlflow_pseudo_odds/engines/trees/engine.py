@@ -1,6 +1,7 @@
 """Scoring moves on a tree ensemble, each by the compiled walk that suits it."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -71,7 +72,9 @@ class Walked:
                 values = _around(cuts[places == place][:2], dtype)
                 wanted = np.zeros((rows.count, len(values)), bool)
                 wanted[random.integers(rows.count, size=PROBED_ROWS)] = True
-                asked = Asked(len(values), Picks(Picks.none(rows.count).positions, wanted))
+                asked = Asked(
+                    len(values), len(values), replace(Picks.none(rows.count), wanted=wanted)
+                )
                 moves[-1 - place] = Move(asked, {column: Values(values)}, {})
         return moves
 
@@ -79,8 +82,7 @@ class Walked:
         """Of a move's values, if the sieve is to take it."""
         if self._sieve is None or move.varied:
             return None
-        count = max(move.asked.shared, move.asked.picks.positions.max(initial=0) + 1)
-        kinds = sieve.kinds_of(self._forest, move.alike, count)
+        kinds = sieve.kinds_of(self._forest, move.alike, move.asked.count)
         most = move.asked.shared + max(MOST_KINDS * len(self._forest.roots), 256)
         return kinds if kinds.max() < most else None
 

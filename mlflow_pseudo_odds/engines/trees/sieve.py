@@ -77,7 +77,7 @@ class Sieve:
         forest, count = self._forest, int(kinds.max()) + 1
         examples = np.zeros((len(columns), count))
         for own, values in zip(examples, columns.values(), strict=True):
-            own[kinds] = values[: len(kinds)]
+            own[kinds] = values
         places = np.full(len(forest.columns), -1)
         places[list(columns)] = range(len(columns))
         moved = np.repeat(np.append(-1, places[forest.tests["column"]]), 2)
@@ -119,7 +119,7 @@ def kinds_of(forest: Forest, columns: dict[int, Floats], count: int) -> Position
     """Number the values in the order of their columns, so that a leaf's lie in few runs."""
     kinds = np.zeros(count, np.intp)
     for place, values in columns.items():
-        ranks = forest.ranks(place, values[:count]) + 2
+        ranks = forest.ranks(place, values) + 2
         kinds = pd.factorize(kinds * (ranks.max() + 1) + ranks, sort=True)[0]
     return kinds
 
