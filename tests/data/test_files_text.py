@@ -231,6 +231,12 @@ def test_a_fault_is_named_with_its_line_and_its_remedy(read, text, kind, message
         read(text, {"x": kind})
 
 
+def test_a_rare_count_that_equals_the_sum_of_the_others_is_data(read):
+    counts = [1, 1, 1, *[0] * 50, 3]
+    text = "t,x\n" + "".join(f"a,{count}\n" for count in counts)
+    assert read(text, {"x": None})["x"].tolist() == counts
+
+
 def test_a_missing_column_is_named_with_its_near_match(read):
     with pytest.raises(PseudoOddsError, match=r"no column 'income'\. Is 'incom' meant"):
         read("age,incom\n1,2\n", {"age": None, "income": None})

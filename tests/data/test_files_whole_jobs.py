@@ -62,6 +62,7 @@ def test_text_that_holds_a_comma_does_not_turn_fractions_into_thousands(tmp_path
         "Average,101.3,44.7,0.51,,0.4",
         f",{X.income.mean():.1f},{X.age.mean()},{X.debt.mean():.2f},,",
         f"L9999,{X.income.mean():.2f},{X.age.mean():.2f},{X.debt.mean():.2f},sales,0",
+        f"L9998,{X.income.sum():.1f},1,1,sales,0\nL9999,{X.income.max()},1,1,sales,0",
         "Rows,200,,,,\n,,,,,\nSource: core system,,,,,\nPrinted 4 May,,,,,",
     ],
 )
@@ -69,6 +70,12 @@ def test_a_note_or_total_below_the_table_is_refused_by_its_line(tmp_path, first,
     table = LOANS if first == "id" else LOANS[["job", "income", "age", "debt", "id", "bad"]]
     with pytest.raises(PseudoOddsError, match=r"Line 202 .* a note or a row of totals"):
         run(tmp_path / "a.csv", (table.to_csv(index=False) + footer).encode())
+
+
+def test_a_total_above_the_table_is_refused_by_its_line(tmp_path):
+    content = CSV.replace(b"\n", f"\nAll,{X.income.sum():.1f},,,,\n".encode(), 1)
+    with pytest.raises(PseudoOddsError, match=r"Line 2 .* totals"):
+        run(tmp_path / "a.csv", content)
 
 
 def test_a_note_below_a_sheet_is_refused_by_its_row(tmp_path):

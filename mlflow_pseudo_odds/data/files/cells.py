@@ -95,11 +95,11 @@ def blanked(cells: Any, markers: Iterable[str], judged: Any = None) -> Any:
 
 
 def as_numbers(cells: Any, mark: str) -> Floats:
-    """The cells that are finite numbers."""
+    """NaN where a cell is no number."""
     cells = pc.utf8_trim_whitespace(cells)
-    numbers = _numbers(cells, mark) or _numbers(cells.filter(_matches(cells, _NUMBER[mark])), mark)
-    floats = numbers.to_numpy().astype(float)
-    return floats[np.isfinite(floats)]
+    numbers = _numbers(cells, mark)
+    numbers = numbers or _numbers(pc.if_else(_matches(cells, _NUMBER[mark]), cells, None), mark)
+    return numbers.to_numpy().astype(float)
 
 
 def _read(column: Column, expected: Expected, spelling: Spelling, mark: str | None) -> pd.Series:

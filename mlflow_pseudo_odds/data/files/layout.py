@@ -3,15 +3,16 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cache
 from statistics import multimode
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mlflow_pseudo_odds.arrays import Floats
 from mlflow_pseudo_odds.data.expected import Expected
 from mlflow_pseudo_odds.data.files.cells import MISSING, as_numbers
 from mlflow_pseudo_odds.errors import PseudoOddsError, listing
@@ -24,9 +25,11 @@ MOST_CELLS = 100_000_000
 NO_ROWS = "It has no rows of data. Check the export that made it."
 _FOOTER_ROWS = 10
 _COMPARED_ROWS = 200
-_BY_CHANCE = 1e-4
+_BY_CHANCE = 1e-5
+_LARGEST = 1e150  # whose square is still a float
 
 Row = Sequence[str]
+_Others = Callable[[int], Floats]  # a column's numbers in the rows that a row may sum up
 
 
 def fits(rows: int, width: int) -> bool:
@@ -106,33 +109,47 @@ def names(header: Row) -> list[str]:
 
 def refuse_footer(table: pa.Table, place: Callable[[int], str]) -> None:
     """A note or a total would pass for data wherever its label is in a column of text or IDs."""
-    tail = min(_FOOTER_ROWS, len(table) // 4 or 1)
-    body = table[: len(table) - tail]
-    first = len(table)
-    while first > len(body) > 1 and _is_footer(table, first - 1, body):
-        first -= 1
-    if first < len(table):
+    end = len(table) - min(_FOOTER_ROWS, len(table) // 4 or 1)
+    if end < 2:
+        return
+    body = table[:end]
+    near = [_contents(column[-_COMPARED_ROWS:]) for column in body[1:].columns]
+    numbers = cache(lambda at, mark: as_numbers(table[at], mark))
+
+    def sums_up(cells: Row, rows: slice, mark: str) -> bool:
+        def others(at: int) -> Floats:
+            values = numbers(at, mark)[rows]
+            return values[abs(values) < _LARGEST]
+
+        return _has_total(cells, mark, others, near) or _are_averages(cells, mark, others)
+
+    last = dict(enumerate(_rows(table[end:]), end))
+    found = [
+        row
+        for row, cells in {0: _rows(table[:1])[0], **last}.items()
+        if any(sums_up(cells, slice(row) if row else slice(1, None), mark) for mark in ".,")
+    ]
+    for row, cells in reversed(last.items()):
+        if not _is_note(cells, near, body):
+            break
+        found.append(row)
+    if found:
         raise PseudoOddsError(
-            f"{place(first)} is shaped unlike the rows above it, as a note or a row of totals or "
-            "averages is. Remove it and any others like it, or move it up if it is data."
+            f"{place(min(found))} is unlike the other rows, as a note or a row of totals or "
+            "averages is. Remove it and any like it, or move it among the others if it is data."
         )
 
 
-def _is_footer(table: pa.Table, row: int, body: pa.Table) -> bool:
-    cells = [_contents(column[row : row + 1])[0] for column in table.columns]
-    above = [_contents(column[-_COMPARED_ROWS:]) for column in body.columns]
+def _is_note(cells: Row, above: list[list[str]], body: pa.Table) -> bool:
     filled = [at for at, cell in enumerate(cells) if cell]
     at = min(filled, default=0)
-    columns = table[:row].columns
-    for mark in ".,":
-        is_total = any(map(partial(_is_total, mark), cells, above, columns))
-        if is_total or _are_averages(mark, cells, columns):
-            return True
     widths = map(_filled, zip(*above, strict=True))
     if len(filled) == 1 and (min(widths) > 2 or not any(above[at])):
         return True
-    is_new = pc.index(body[at], table[at][row]).as_py() < 0
-    if not (is_new and "a" in _shape(cells[at])):
+    if (
+        "a" not in _shape(cells[at])
+        or pc.index(pc.utf8_trim_whitespace(body[at]), cells[at]).as_py() >= 0
+    ):
         return False
     # It starts with new text, but so does each row of a table that starts with a name or an ID.
     shapes = [set(map(_shape, set(column))) for column in above]
@@ -147,39 +164,46 @@ def _is_footer(table: pa.Table, row: int, body: pa.Table) -> bool:
     return label_is_odd + rest_is_odd + half_empty >= 2
 
 
-def _is_total(mark: str, cell: str, near: list[str], column: pa.ChunkedArray) -> bool:
-    """Whether the cell is the sum of the column's numbers, and larger than any of them."""
-    total = _number(cell, mark)
-    # One of the rows nearby is nearly always as large, so the whole column is seldom read.
-    if not abs(total) > 0 or any(abs(_number(other, mark)) >= abs(total) for other in near):
-        return False
-    values = as_numbers(column, mark)
-    is_sum = abs(values.sum() - total) <= _rounding(cell, mark)
-    return bool(is_sum and np.count_nonzero(values) > 2 and abs(total) > abs(values).max())
+def _has_total(cells: Row, mark: str, others: _Others, near: list[list[str]]) -> bool:
+    """Whether a number is the sum of its column's others, and larger than any of them."""
+    for at, total, rounding in _numbers(cells, mark):
+        # One of the rows nearby is nearly always as large, so a whole column is seldom read.
+        if total and not any(abs(size) >= abs(total) for _, size, _ in _numbers(near[at], mark)):
+            values = others(at)
+            # In a column of rare counts, a 3 below three 1s is chance.
+            are_many = np.count_nonzero(values) >= np.clip(len(values) / 2, 3, 20)
+            if (
+                are_many
+                and abs(values.sum() - total) <= rounding
+                and abs(total) > abs(values).max()
+            ):
+                return True
+    return False
 
 
-def _are_averages(mark: str, cells: list[str], columns: list[pa.ChunkedArray]) -> bool:
+def _are_averages(cells: Row, mark: str, others: _Others) -> bool:
     """Whether each number is its column's mean, as closely as no row of data would be."""
     chance = 1.0
-    for cell, column in zip(cells, columns, strict=True):
-        number, rounding = _number(cell, mark), _rounding(cell, mark)
-        if np.isfinite(number) and len(values := as_numbers(column, mark)):
-            if not abs(values.mean() - number) <= rounding:
+    for at, mean, rounding in _numbers(cells, mark):
+        if len(values := others(at)):
+            if abs(values.mean() - mean) > rounding:
                 return False
-            as_close = np.mean(abs(values - number) <= rounding)  # gaps may be filled with the mean
+            as_close = np.mean(abs(values - mean) <= rounding)  # gaps may be filled with the mean
             chance *= max(as_close, rounding / (values.std() + rounding))
     return bool(chance < _BY_CHANCE)
 
 
-def _number(cell: str, mark: str) -> float:
-    with suppress(ValueError):
-        return float(re.sub(rf"[^-\w{mark}]", "", cell).replace(mark, "."))
-    return np.nan
+def _numbers(cells: Row, mark: str) -> Iterator[tuple[int, float, float]]:
+    """Each number's position and value, and what rounding may have moved it by."""
+    for at, cell in enumerate(cells):
+        with suppress(ValueError):
+            number = float(re.sub(rf"[^-\w{mark}]", "", cell).replace(mark, "."))
+            if abs(number) < _LARGEST:
+                yield at, number, 0.5 * 0.1 ** len(cell.partition(mark)[2]) + 1e-9 * abs(number)
 
 
-def _rounding(cell: str, mark: str) -> float:
-    size = np.nan_to_num(abs(_number(cell, mark)), posinf=0)
-    return float(0.5 * 10.0 ** -len(cell.partition(mark)[2]) + 1e-9 * size)
+def _rows(table: pa.Table) -> list[Row]:
+    return list(zip(*map(_contents, table.columns), strict=True))
 
 
 def _contents(cells: pa.ChunkedArray) -> list[str]:
