@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit, logit, stdtrit
 
 from mlflow_pseudo_odds.wording import change, factor, number, percent, signed
 
@@ -56,6 +56,9 @@ class Scale:
     pronoun: ClassVar[str] = "it"
     dominance: ClassVar[tuple[float, float]] = (3, 2)
     """A feature may leak the outcome at so many times the next one's importance, and this size."""
+    least_target: ClassVar[float] = 0
+    widest_error: ClassVar[float] = 1.35
+    """Of an effect that gets an interval. Its ends are then x200 apart."""
 
     @property
     def regression(self) -> bool:  # TEMPORARY: goes once nobody asks
@@ -77,6 +80,24 @@ class Scale:
     def least_variance(self, predictions: Any) -> Any:
         """Of an outcome, where the prediction alone tells it. Else the outcomes must show it."""
         return np.zeros_like(predictions)
+
+    def dispersion(self, pearson: float) -> float:
+        """The constant that `variance` leaves open, given Pearson's estimate of it."""
+        return pearson
+
+    @property
+    def uneven_scatter(self) -> float:
+        """The p-value at which the outcomes overrule `variance`: 0 is never, and 1 always."""
+        return 0.0
+
+    @property
+    def counts_events(self) -> bool:
+        """Whether the targets add up to a number of events."""
+        return self.has_classes or self.family == "rate"
+
+    def reach(self, freedom: int) -> float:
+        """The standard errors from a fitted effect to either end of its 95% interval."""
+        return Z95
 
     def interval(self, mean: Any, error: Any, rows: Any) -> tuple[Any, Any]:
         """The 95% interval of a mean outcome, from its standard error and its effective rows."""
@@ -189,6 +210,9 @@ class _OfClasses(Scale):
     def variance(self, predictions: Any) -> Any:
         return predictions * (1 - predictions)
 
+    def dispersion(self, pearson: float) -> float:
+        return 1.0
+
     def least_variance(self, predictions: Any) -> Any:
         return self.variance(predictions)
 
@@ -238,6 +262,11 @@ class Ratio(Scale):
         nouns = {"mean": "prediction", "hazard": "hazard", "time": "survival time"}
         return nouns.get(self.family or "", "rate")
 
+    @property
+    def uneven_scatter(self) -> float:
+        """Amounts, such as claim sizes, do not scatter as counts do."""
+        return 0.0 if self.counts_events else 1.0
+
     def link(self, predictions: Any, clip: float | None = None) -> Any:
         return np.log(np.maximum(predictions, np.exp(-LARGEST_LOG)))
 
@@ -263,6 +292,12 @@ class Difference(Scale):
     effect_units = "in the output's units"
     dominance = (10, 0.9)  # one feature often carries a regression
     figure_noun = "effect"
+    least_target = -np.inf
+    widest_error = np.inf
+    uneven_scatter = 0.001
+
+    def reach(self, freedom: int) -> float:
+        return float(stdtrit(freedom, 0.975))
 
     def figures(self, effects: Any) -> Any:
         return np.asarray(effects, dtype=float)

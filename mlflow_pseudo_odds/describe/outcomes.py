@@ -43,9 +43,9 @@ def heading(outcomes: Outcomes) -> OutcomesCheck:
         return OutcomesCheck(checked=False, note=note)
     events = f" ({count(outcomes.events, 'event')})" if outcomes.events else ""
     note = (
-        f"Checked against the outcomes of {count(outcomes.rows, 'row')}{events}. The intervals "
-        "show association given the model's other features, not cause. Unproven does not mean "
-        "absent: few events prove little."
+        f"Checked against the outcomes of {count(outcomes.rows, 'row')}{events}, assuming that "
+        "the model has not learnt them by heart. The intervals show association given the model's "
+        "other features, not cause. Unproven does not mean absent: few events prove little."
     )
     if outcomes.unchecked_classes:
         note += f" Too few events leave {outcomes.unchecked_classes} of the classes unchecked."
@@ -203,8 +203,8 @@ def _verdict(contrast: _Contrast) -> str:
 
 def _contradicted(topic: Topic, contrasts: list[_Contrast]) -> str:
     words = (
-        f"The outcomes contradict the model on {topic.name}: where it raises "
-        f"{topic.voice.subject}, they are lower."
+        f"The outcomes contradict the model on {topic.name}: they tend to be lower where it "
+        f"raises {topic.voice.subject}."
     )
     opposite = [each for each in contrasts if each.effect * each.interval.estimate < 0]
     clear = [each for each in opposite if each.interval.low * each.interval.high > 0]

@@ -99,7 +99,9 @@ def test_least_squares_gets_the_textbook_intervals(table):
     assert_same_intervals(explain(fitted, table[INPUTS], table.spend), fitted, np.array)
 
 
-def test_uneven_scatter_gets_robust_errors(table):
+@pytest.mark.parametrize("unit", [1, 1e9])
+def test_uneven_scatter_gets_robust_errors(table, unit):
+    table = table.assign(uneven=unit * table.uneven)
     fitted = smf.ols(f"uneven ~ {TERMS}", table).fit(cov_type="HC3", use_t=True)
     assert_same_intervals(explain(fitted, table[INPUTS], table.uneven), fitted, np.array)
 

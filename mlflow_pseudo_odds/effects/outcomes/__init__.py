@@ -44,7 +44,7 @@ def check_outcomes(
         targets = np.full((len(measured.classes), len(rows)), np.nan)
     known = ~np.isnan(targets[0])
     events = None
-    if known.any() and (scale.has_classes or scale.family == "rate"):
+    if known.any() and scale.counts_events:
         events = np.nan_to_num(targets) * (1 if rows.exposure is None else rows.exposure)
     outcomes = Outcomes(
         reason=_obstacle(study, measured, targets[:, known]),
@@ -76,7 +76,7 @@ def _obstacle(study: Study, measured: Measured, targets: Floats) -> Reason | Non
         return "not_held_out"
     if targets.shape[1] < max(FEWEST_ROWS, study.options.min_rows):
         return "few_rows"
-    if measured.scale.multiplies and targets.min() < 0:
+    if targets.min() < measured.scale.least_target:
         return "negative_targets"
     return "few_events" if max(map(events_of, targets)) < FEWEST_EVENTS else None
 

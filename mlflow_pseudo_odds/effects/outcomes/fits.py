@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
 
 from mlflow_pseudo_odds.arrays import Floats
 from mlflow_pseudo_odds.effects.outcomes.glm import Estimates, fit
@@ -16,7 +15,6 @@ from mlflow_pseudo_odds.results.curve import Support
 EVENTS_PER_CURVE = 3
 EVENTS_PER_FREE_TERM = 4
 MOST_FREE_TERMS = 200
-WIDEST_ERROR = 1.35  # the ends of a 95% interval are then x200 apart
 
 
 class Fits:
@@ -45,7 +43,7 @@ class Fits:
             sample = replace(sample, robust=True)
             self._joint = fit(sample, terms, self._joint.linear)
         self._sample = sample
-        if sample.scale.has_classes:  # a row whose class is as good as certain tells little
+        if sample.scale.counts_events:  # a row whose outcome is as good as certain tells little
             events = min(events, int(sample.residuals(self._joint.linear)[1].sum()))
         most = min(events // EVENTS_PER_FREE_TERM, MOST_FREE_TERMS)
         self._together = self._freed(self._affordable(leading, most), leading)
@@ -107,7 +105,7 @@ class Fits:
             return {}
         terms = [term for each in free.values() for term in each.at_rows]
         beside = self._beside({position: own[position] for position in free})
-        estimates, multiplies = self._fit(terms + beside), self._sample.scale.multiplies
+        estimates = self._fit(terms + beside)
         freedom = max(len(self._ones) - len(estimates.coefficients), 1)
         ends = np.cumsum([len(each.at_rows) for each in free.values()])
         return {
@@ -115,8 +113,8 @@ class Fits:
                 at_cells=each.at_cells,
                 is_known=each.is_known,
                 estimates=estimates.part(slice(end - len(each.at_rows), end)),
-                reach=float(ndtri(0.975) if multiplies else stdtrit(freedom, 0.975)),
-                widest_error=WIDEST_ERROR if multiplies else np.inf,
+                reach=self._sample.scale.reach(freedom),
+                widest_error=self._sample.scale.widest_error,
             )
             for (position, each), end in zip(free.items(), ends, strict=True)
         }

@@ -9,7 +9,7 @@ from mlflow_pseudo_odds.effects.outcomes.sample import Sample
 
 MOST_STEPS = 30
 RIDGE = 1e-10  # so that terms which repeat each other get a huge error, not an exception
-ABSURD = 4.0  # on the log scale, for an effect and its error alike
+ABSURD = 3  # times the scale's widest error, for an effect and its error alike
 RESTRAINT = 3.0  # the prior's standard deviation for an effect that would otherwise be infinite
 
 
@@ -72,7 +72,7 @@ def fit(sample: Sample, terms: Floats, start: Floats, last_step: float = 0.1) ->
     It stops after a step of `last_step` standard errors, which leaves about that squared to go.
     """
     found = _newton(sample, terms, start, last_step, np.zeros(len(terms), bool))
-    if sample.scale.multiplies and (runs_away := _runaways(terms, found.estimates)).any():
+    if (runs_away := _runaways(terms, found.estimates, ABSURD * sample.scale.widest_error)).any():
         return _newton(sample, terms, start, last_step, runs_away)
     return found
 
@@ -94,13 +94,14 @@ def _newton(
         coefficients = inverse @ (terms @ (information * linear + residuals))
         change = coefficients @ terms - linear
         gain = change @ (information * change)
+        before = information
         # Far from the best fit a whole step can overshoot it.
         for share in 0.5 ** np.arange(20):
             residuals, information = sample.residuals(linear + share * change)
             if residuals @ change > -gain / 2 or gain <= negligible:
                 break
         linear = linear + share * change
-        if gain <= negligible or not sample.scale.multiplies:
+        if gain <= negligible or (information == before).all():  # least squares needs one step
             break
     dispersion = sample.dispersion(residuals, information, len(terms))
     plain = inverse * dispersion
@@ -109,12 +110,12 @@ def _newton(
     return Fit(Estimates(coefficients, covariance, plain, restrained, vaguest), linear)
 
 
-def _runaways(terms: Floats, estimates: Estimates) -> Mask:
+def _runaways(terms: Floats, estimates: Estimates, absurd: float) -> Mask:
     """The terms whose effect is both absurd and unknown, as where they separate the outcomes."""
     errors = np.sqrt(abs(estimates.plain.diagonal()))
     extent = np.minimum(abs(estimates.coefficients), errors)
-    runs_away = extent * np.maximum(terms.max(axis=1), -terms.min(axis=1)) > ABSURD  # a quick bound
-    runs_away[runs_away] = extent[runs_away] * _sizes(terms[runs_away]) > ABSURD
+    runs_away = extent * np.maximum(terms.max(axis=1), -terms.min(axis=1)) > absurd  # a quick bound
+    runs_away[runs_away] = extent[runs_away] * _sizes(terms[runs_away]) > absurd
     return runs_away
 
 

@@ -9,8 +9,6 @@ from mlflow_pseudo_odds.arrays import Floats
 from mlflow_pseudo_odds.data.rows import Rows
 from mlflow_pseudo_odds.scales import Scale
 
-UNEVEN = 0.001  # the chance that even scatter is taken for uneven
-
 
 @dataclass(frozen=True)
 class Sample:
@@ -36,8 +34,7 @@ class Sample:
             targets=targets,
             weights=weights,
             offset=offset - offset.mean() + scale.link(np.average(targets, weights=weights)),
-            # Amounts, such as claim sizes, do not scatter as counts do.
-            robust=bool(np.ptp(sampling) > 1e-9 * sampling.mean()) or scale.family == "mean",
+            robust=bool(np.ptp(sampling) > 1e-9 * sampling.mean()) or scale.uneven_scatter == 1,
         )
 
     def residuals(self, linear: Floats) -> tuple[Floats, Floats]:
@@ -47,21 +44,21 @@ class Sample:
         return self.weights * (self.targets - expected), information
 
     def dispersion(self, residuals: Floats, information: Floats, terms: int) -> float:
-        """Pearson's estimate. The variance of a class is known."""
-        if self.scale.has_classes:
-            return 1.0
-        return float(residuals @ (residuals / information)) / max(len(residuals) - terms, 1)
+        pearson = float(residuals @ (residuals / information)) / max(len(residuals) - terms, 1)
+        return self.scale.dispersion(pearson)
 
     def scatters_unevenly(self, linear: Floats, terms: Floats) -> bool:
-        """Glejser's test of whether the size of a least-squares residual depends on the terms."""
-        if self.scale.multiplies:
+        """Glejser's test of whether the size of a residual depends on the terms."""
+        if not self.scale.uneven_scatter:
             return False
         residuals, information = self.residuals(linear)
         sizes = abs(residuals) / np.sqrt(information)
         sizes -= sizes.mean()
         terms = np.vstack([terms, linear**2])
-        told = np.linalg.lstsq(terms @ terms.T, terms @ sizes)[0] @ terms
-        return bool(chdtrc(len(terms) - 1, told @ told / max(sizes.var(), 1e-300)) < UNEVEN)
+        terms /= np.maximum(abs(terms).max(axis=1, keepdims=True), 1e-300)
+        told = np.linalg.lstsq(terms @ terms.T, terms @ sizes, rcond=None)[0] @ terms
+        chance = chdtrc(len(terms) - 1, told @ told / max(sizes.var(), 1e-300))
+        return bool(chance < self.scale.uneven_scatter)
 
 
 def events_of(targets: Floats) -> int:
