@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mlflow_pseudo_odds.data.feature import Feature
+from mlflow_pseudo_odds.data.numeric import NumericFeature
 from mlflow_pseudo_odds.describe.voice import Voice
 from mlflow_pseudo_odds.effects.outcomes import Count, FeatureOutcomes
 from mlflow_pseudo_odds.effects.profiles import FeatureNumbers, Profile, Response
@@ -49,7 +50,8 @@ class Topic:
 
     @property
     def in_days(self) -> bool:
-        return getattr(self.feature, "measure", "number") != "number"
+        feature = self.feature
+        return isinstance(feature, NumericFeature) and feature.rounder.ruler.measure != "number"
 
     @property
     def rests_on_clipping(self) -> bool:
