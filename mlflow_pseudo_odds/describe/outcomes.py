@@ -111,7 +111,9 @@ def whole(topic: Topic) -> list[str]:
         not profile.shape.is_noisy and is_backed == any(outcomes.backs(*cells) for cells in told)
     ):
         return []
-    return [f"Taken as a whole, this curve is {outcomes.support} by these outcomes."]
+    if is_backed:
+        return ["Taken as a whole, this curve is backed by the outcomes."]
+    return ["Taken as a whole, this curve is unproven: these outcomes cannot tell it from noise."]
 
 
 def findings(topics: list[Topic]) -> Iterator[Finding]:
