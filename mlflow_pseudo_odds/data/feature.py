@@ -48,6 +48,8 @@ class Request:
     grid_points: int
     min_rows: int
     named: bool = False
+    leads: bool = False
+    """Another column is computed from it."""
     grid: list[Any] | None = None
     reference: Any = None
     implied: dict[int, str] = field(default_factory=dict)

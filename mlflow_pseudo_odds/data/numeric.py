@@ -70,9 +70,8 @@ class NumericFeature(Feature):
         """Up to `most` ascending positions strictly between two, that may join the grid."""
         ranked = self.rounder.ranked
         inside = np.unique(ranked[ranked.searchsorted(low, "right") : ranked.searchsorted(high)])
-        if len(inside) > most:
-            inside = np.linspace(low, high, most + 2)[1:-1]
-        found = np.unique(self.rounded(np.concatenate([[low], inside, [high]]))[1:-1])
+        every = np.concatenate([[low], inside, [high]])
+        found = np.unique(self.rounded(every[grids.thinned(len(every), most + 2)])[1:-1])
         return found[(found > low) & (found < high)]
 
     def with_points(self, positions: Floats) -> "NumericFeature":
@@ -107,7 +106,14 @@ def numeric_feature(column: Numbers, rows: Rows, request: Request) -> NumericFea
         raise Constant(len(values) + len(column.special))
     weights = np.bincount(column.codes + 1, rows.weights)[1:][column.ordinary]
     ranked = np.repeat(values, column.counts[column.ordinary])
-    rounder = Rounder(column.ruler, ranked, request.min_rows, column.is_whole, column.is_identifier)
+    rounder = Rounder(
+        ruler=column.ruler,
+        ranked=ranked,
+        min_rows=request.min_rows,
+        whole=column.is_whole,
+        names_rows=column.is_identifier,
+        off_zero=abs(values).min() / 2 if request.leads else 0,
+    )
 
     grid, reference, headline = choose_points(values, weights, rounder, request.grid_points)
     if request.reference is not None:

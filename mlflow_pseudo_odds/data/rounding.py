@@ -24,6 +24,8 @@ class Rounder:
     whole: bool
     names_rows: bool
     """It looks like an identifier, so the rows that share a value may all be one person's."""
+    off_zero: float
+    """How far to keep from a 0 that no row holds, since a follower may divide by it."""
 
     @cached_property
     def core(self) -> Floats:
@@ -55,6 +57,9 @@ class Rounder:
 
     def roundest(self, near: Floats, low: Floats, high: Floats) -> Floats:
         near = near.round() if self.whole else near
+        if self.off_zero:
+            low = np.where(near > 0, np.maximum(low, self.off_zero), low)
+            high = np.where(near < 0, np.minimum(high, -self.off_zero), high)
         found = self.ruler.roundest(near, low, high)
         return np.where(np.isnan(found), near, found) + 0.0  # never -0
 

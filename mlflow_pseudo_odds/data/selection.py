@@ -152,6 +152,7 @@ def _plan(
     pairs = options.pairs if isinstance(options.pairs, list) else []
     asked = ruled.union(options.features or [], options.grids, options.references, *pairs)
     leaders = [name for name in names if name not in relations.followers]
+    inputs = {name for each in relations.followers.values() for name in each.inputs}
     planned: dict[str, Feature | Unexplainable] = {}
     moved: dict[str, Derived] = {}
     for name in [*leaders, *(name for name in relations.followers if name in names)]:
@@ -162,6 +163,7 @@ def _plan(
             grid_points=options.grid_points,
             min_rows=options.min_rows,
             named=options.features is not None,
+            leads=name in inputs,
             grid=options.grids.get(name),
             reference=options.references.get(name),
             implied=relations.implied.get(name, {}),

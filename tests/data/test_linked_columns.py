@@ -62,6 +62,15 @@ def test_a_u_shape_from_a_square_is_told_as_one():
     assert output(result, "age")["pseudo_odds"] == pytest.approx(np.exp(log_odds[1:] - log_odds[0]))
 
 
+@pytest.mark.parametrize("derived", [None, {"y": "1 / x"}])
+def test_a_divisor_is_not_rounded_to_a_zero_that_no_row_holds(derived):
+    X = pd.DataFrame({"x": (PEOPLE.income - 36_000.5) / 1_000}).assign(y=lambda X: 1 / X.x)
+    feature = planned(X, derived=derived)
+    assert 0 in planned(X, derived={}).grid
+    assert feature.followers == ["y"]
+    assert np.isfinite(feature.values.y).all()
+
+
 def test_the_fewer_digits_lead_or_else_the_earlier():
     assert leaders(pd.DataFrame({"square": PEOPLE.age**2, "age": PEOPLE.age})) == {
         "square": ("age",)

@@ -65,6 +65,12 @@ def test_no_day_of_a_dense_column_of_dates_is_shown(days):
     assert all(value[7:10] == "-01" for value in narrowed.grid)
 
 
+def test_a_step_is_narrowed_to_a_day_that_enough_rows_share():
+    X = column(pd.date_range("2024-01-01", periods=400).repeat(5))
+    result = explain_log_odds(lambda rows: 3.0 * (rows.x >= "2024-06-18"), X, pdp_rows=50)
+    assert {"2024-06-17T00:00:00", "2024-06-18T00:00:00"} <= set(result["x"].to_dict()["grid"])
+
+
 def test_text_that_most_rows_lack_is_no_identifier():
     X = column([f"C{n}" if n % 4 == 0 else None for n in range(200)]).assign(age=range(200))
     assert "identifier" not in reasons(select(X))["x"]
