@@ -25,7 +25,8 @@ class Reading:
         self._dtype = np.float32 if in_single else np.float64
         marker = getattr(model, "missing", None) if is_xgboost else None
         self._missing = [] if pd.isna(marker) else [marker]
-        if is_xgboost and example.is_sparse:  # what the matrix leaves out
+        self.zero_is_missing = is_xgboost and example.is_sparse  # the matrix leaves it out
+        if self.zero_is_missing:
             self._missing.append(0)
         self._levels = _training_levels(model, example)
 

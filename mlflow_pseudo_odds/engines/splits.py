@@ -91,18 +91,11 @@ def split_sides(
     ]
     engine = choose(predictor, [Sweep(v.to_frame(), 2) for v in own], rows, "fast", workers).engine
 
-    def end(ladder: _Ladder, given: Any, side: int) -> Ranks:
-        if given is not None and given not in (-np.inf, np.inf):
-            return ladder.ranks([given])
-        *far, nearest = ladder.ends(side)
-        return next((each for each in far if _takes(engine, rows, ladder, each)), nearest)
+    def stretch(name: str) -> Ranks:
+        ends = zip(ranges[name], (-1, 1), strict=True)
+        return np.concatenate([_end(engine, rows, ladders[name], *each) for each in ends])
 
-    stretches = {
-        name: np.concatenate([end(ladder, ranges[name][0], -1), end(ladder, ranges[name][1], 1)])[
-            None
-        ]
-        for name, ladder in ladders.items()
-    }
+    stretches = {name: stretch(name)[None] for name in ladders}
     found: dict[str, list[Ranks]] = {name: [] for name in ladders}
     while stretches:
         cuts = {name: _cut(each) for name, each in stretches.items()}
@@ -122,6 +115,13 @@ def split_sides(
         name: Sides(ladders[name].values(ranks), ladders[name].values(ranks + np.uint64(1)))
         for name, ranks in before.items()
     }
+
+
+def _end(engine: PartEngine, rows: pd.DataFrame, ladder: _Ladder, given: Any, side: int) -> Ranks:
+    if given is not None and given not in (-np.inf, np.inf):
+        return ladder.ranks([given])
+    *far, nearest = ladder.ends(side)
+    return next((each for each in far if _takes(engine, rows, ladder, each)), nearest)
 
 
 def _takes(engine: PartEngine, rows: pd.DataFrame, ladder: _Ladder, rank: Ranks) -> bool:

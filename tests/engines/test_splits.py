@@ -98,3 +98,9 @@ def test_an_unknown_branch_costs_only_its_own_columns():
     found = sides(make_pipeline(steps, MODELS["xgboost"]()).fit(X, Y), X, EVERYWHERE)
     assert found["size"] is None
     assert len(found["count"].after)
+
+
+def test_nothing_is_claimed_where_a_sparse_matrix_makes_zero_missing():
+    step = preprocessing.OneHotEncoder(handle_unknown="ignore")
+    steps = make_column_transformer((step, ["count"]), remainder="passthrough")
+    assert sides(make_pipeline(steps, MODELS["xgboost"]()).fit(X, Y), X, EVERYWHERE)["size"] is None

@@ -49,8 +49,8 @@ class Walked:
     def marks(self, moves: Moves) -> Iterator[Mark]:
         for sweep, move in moves.items():
             for place, values in self._tested(move, np.empty(0)).alike.items():
-                is_coded = place in self._forest.codes
-                yield Mark(sweep, None if is_coded else self._forest.ranks(place, values))
+                lacks_order = place in self._forest.codes or self._reading.zero_is_missing
+                yield Mark(sweep, None if lacks_order else self._forest.ranks(place, values))
 
     def at_thresholds(self, rows: Block) -> Moves:
         """More moves for a probe, to show a library that rounds its input in another way.
