@@ -64,7 +64,6 @@ def describe(study: Study, numbers: Measurements) -> Result:
 def _topics(
     numbers: Measurements, position: int, voices: list[Voice], by: str | None
 ) -> list[Topic]:
-    counts = numbers.outcomes.counts[position]  # none without figures
     return [
         Topic(
             numbers=numbers.features[position],
@@ -73,7 +72,7 @@ def _topics(
             voice=voice,
             by=by,
             outcomes=numbers.outcomes.of(position, output),
-            counts=counts[output] if counts else [],
+            counts=numbers.outcomes.counts[position][output],
         )
         for output, voice in enumerate(voices)
     ]
