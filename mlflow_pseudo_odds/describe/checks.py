@@ -2,15 +2,13 @@
 
 from dataclasses import dataclass, field
 
-from mlflow_pseudo_odds.data.feature import Feature
 from mlflow_pseudo_odds.describe.voice import Voice
 from mlflow_pseudo_odds.effects.review import ReviewNumbers
 from mlflow_pseudo_odds.prepare.study import Study
 from mlflow_pseudo_odds.prepare.trials import Trial
 from mlflow_pseudo_odds.results.review import Breach, Comparison
 from mlflow_pseudo_odds.results.summary import OutcomesCheck, Provenance, SummaryRow
-from mlflow_pseudo_odds.scales import Scale
-from mlflow_pseudo_odds.wording import count
+from mlflow_pseudo_odds.wording import count, joined
 
 MOST_NAMES = 6
 
@@ -23,22 +21,20 @@ class Evidence:
     figures: list[SummaryRow]
     outcomes: OutcomesCheck | None
     comparison: Comparison | None
-    output: int
     voice: Voice
 
     @property
-    def scale(self) -> Scale:
-        return self.voice.scale
+    def output(self) -> int:
+        return self.study.review.output or 0
 
     def exceeds(self, effect: float, limit: float) -> bool:
         """An effect against a limit that is a figure. One equal to its limit passes."""
-        return bool(effect > self.scale.effect(limit) + self.scale.rounding)
+        return bool(effect > self.voice.scale.effect(limit) + self.voice.scale.rounding)
 
     def on_rows(self, checked: int) -> str:
         total = self.provenance.total_rows
-        return (
-            f"Checked on {'all' if checked == total else f'{checked:,} of'} {count(total, 'row')}"
-        )
+        share = "all" if checked == total else f"{checked:,} of"
+        return f"Checked on {share} {count(total, 'row')}"
 
     def on_rows_tried(self, trial: Trial) -> str:
         return self.on_rows(len(self.numbers.tried[trial].moves))
@@ -63,19 +59,13 @@ class Check:
 def values_tried(trial: Trial, of_levels: bool = False) -> str:
     if trial.is_exact:
         return "on both sides of every split (exact for these rows)"
-    if trial.tried == trial.distinct:
+    if trial.thinned_to is None:
         return "at every level" if of_levels else "at every value in the data"
-    return f"at {trial.tried:,} of the data's values, from the least to the greatest"
-
-
-def moved_with(feature: Feature) -> list[str]:
-    following = [*feature.followers, *(each.name for each in feature.derived)]
-    asides = [f"{names(following)} following"] if following else []
-    return asides + ([f"{names(feature.held)} held"] if feature.held else [])
+    return f"at {trial.thinned_to:,} of the data's values, from the least to the greatest"
 
 
 def names(words: list[str], most: int | None = MOST_NAMES) -> str:
     """`a, b and c`, or `a, b and 9 more`."""
     if most and len(words) > most + 1:
         words = [*words[:most], f"{len(words) - most:,} more"]
-    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+    return joined(words, "and")

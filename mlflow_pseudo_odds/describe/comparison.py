@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from mlflow_pseudo_odds.data.numeric import NumericFeature
 from mlflow_pseudo_odds.describe import places
 from mlflow_pseudo_odds.describe.voice import Voice, sentence
 from mlflow_pseudo_odds.effects.comparison import Gap, Shift
@@ -76,8 +77,10 @@ def row_words(shift: Shift, voice: Voice) -> str:
 
 def _change(gap: Gap, status: Any, voice: Voice) -> Change:
     feature, scale, size = gap.feature, voice.scale, voice.effect
-    now, before = gap.now[gap.cell], gap.before[gap.cell]
-    where = places.at(feature, gap.cell)
+    now, before = gap.widest
+    place, where = places.place(feature, gap.cell), places.at(feature, gap.cell)
+    if gap.position is not None and isinstance(feature, NumericFeature):
+        place, where = places.spot(feature, gap.position), places.near(feature, gap.position)
     if status == "added":
         message = f"{feature.name} is new: it gives up to {size(now)}, {where}."
     elif status == "dropped":
@@ -103,7 +106,7 @@ def _change(gap: Gap, status: Any, voice: Voice) -> Change:
         target_class=voice.target_class,
         status=status,
         gap=scale.figure(gap.size),
-        place=places.place(feature, gap.cell),
+        place=place,
         direction_changed=bool(gap.turned),
         message=voice.for_class + message,
     )

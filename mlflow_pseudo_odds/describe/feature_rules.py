@@ -9,10 +9,10 @@ from mlflow_pseudo_odds.arrays import Floats
 from mlflow_pseudo_odds.data.feature import Feature
 from mlflow_pseudo_odds.data.numeric import NumericFeature
 from mlflow_pseudo_odds.describe import places
-from mlflow_pseudo_odds.describe.checks import Check, Evidence, moved_with, names, values_tried
+from mlflow_pseudo_odds.describe.checks import Check, Evidence, names, values_tried
 from mlflow_pseudo_odds.describe.voice import sentence
 from mlflow_pseudo_odds.effects.comparison import highest_cell
-from mlflow_pseudo_odds.effects.rules import reversals, worst_reversal
+from mlflow_pseudo_odds.effects.review import reversals
 from mlflow_pseudo_odds.options import Bounds
 from mlflow_pseudo_odds.prepare.policy import FeatureRules
 from mlflow_pseudo_odds.prepare.trials import Trial
@@ -50,9 +50,11 @@ class Ruled:
         )
 
     def check(self, opening: str, how: str, breaches: list[Breach], *asides: str) -> Check:
-        return Check(
-            opening, self.feature.name, how, breaches, [*asides, *moved_with(self.feature)]
-        )
+        feature = self.feature
+        following = [each.name for each in (*feature.follows, *feature.derived)]
+        linked = {"following": following, "held": feature.held}
+        links = [f"{names(columns)} {words}" for words, columns in linked.items() if columns]
+        return Check(opening, feature.name, how, breaches, [*asides, *links])
 
 
 def monotone(ruled: Ruled) -> Check:
@@ -74,39 +76,46 @@ def monotone(ruled: Ruled) -> Check:
     if rules.max_row_share:
         how = f"on average and in all but {percent(rules.max_row_share)} of the rows"
     how = f"{'on average' if rules.max_row_share == 1 else how}, "
-    how += values_tried(trial, feature.kind == "categorical")
+    how += f"{values_tried(trial, feature.kind == 'categorical')}, allowing {_allowance(ruled)}"
     return ruled.check(evidence.on_rows_tried(trial), how, _reversals(ruled, trial), *asides)
+
+
+def _allowance(ruled: Ruled) -> str:
+    scale, tolerance = ruled.evidence.voice.scale, ruled.plan.tolerance
+    return f"a reversal of {scale.amount(tolerance)}" if tolerance else "no reversal"
 
 
 def _reversals(ruled: Ruled, trial: Trial) -> list[Breach]:
     """Rows that reverse breach `max_row_share` where the policy gives one, and else `monotone`."""
-    voice, scale, plan = ruled.evidence.voice, ruled.evidence.scale, ruled.plan
+    voice, scale, plan = ruled.evidence.voice, ruled.evidence.voice.scale, ruled.plan
     tried, allowed_share = ruled.evidence.numbers.tried[trial], plan.rules.max_row_share
     limit, least = scale.figure(plan.tolerance), plan.tolerance + scale.rounding
 
     def reversal(curve: Floats) -> str:
-        move = worst_reversal(curve, plan.sign, scale)
-        return f"{scale.moves(move.effect)} {places.along(ruled.feature, trial, curve, move)}"
+        sizes = reversals(curve, trial.sign)
+        end = scale.first_highest(sizes)
+        start = end - scale.first_highest(trial.sign * curve[end::-1])  # the last of equals
+        where = places.along(ruled.feature, trial, curve, start, end)
+        return f"{scale.moves(-trial.sign * sizes.max())} {where}"
 
     def by_row() -> str:
         rows = f"{np.count_nonzero(tried.moves > least):,} of {count(len(tried.moves), 'row')}"
         return (
             f"Row by row, the curve of {ruled.feature.name} is not {plan.rules.monotone} in {rows} "
-            f"({percent(share)}{' by weight' if np.ptp(tried.weights) else ''}): in the worst, "
+            f"({percent(share)}{' by weight' if np.ptp(weights) else ''}): in the worst, "
             f"{voice.noun} {reversal(tried.worst_row)}"
         )
 
-    size, share = reversals(tried.curve, plan.sign).max(), tried.share_over(least)
+    weights = ruled.evidence.study.rows.weights[: len(tried.moves)]
+    share = float(np.average(tried.moves > least, weights=weights))
+    size = reversals(tried.curve, trial.sign).max()
     told = [f"on average, {voice.subject} {reversal(tried.curve)}"] if size > least else []
     breaches = []
     if allowed_share is None and share:
         size = max(size, tried.moves.max())
         told.append(by_row())
     if told:
-        allows = (
-            f"a reversal of {scale.amount(plan.tolerance)}" if plan.tolerance else "no reversal"
-        )
-        words = f"{'. '.join(told)}; monotone: {plan.rules.monotone} allows {allows}"
+        words = f"{'. '.join(told)}; monotone: {plan.rules.monotone} allows {_allowance(ruled)}"
         breaches.append(ruled.breach(scale.figure(size), limit, words))
     if allowed_share is not None and share > allowed_share * (1 + 1e-9):
         words = f"{by_row()}; max_row_share allows {percent(allowed_share)}"
@@ -116,7 +125,11 @@ def _reversals(ruled: Ruled, trial: Trial) -> list[Breach]:
 
 def span(ruled: Ruled) -> Check:
     evidence, feature, effects = ruled.evidence, ruled.feature, ruled.effects
-    scale, limit, trial = evidence.scale, getattr(ruled.plan.rules, ruled.rule), ruled.plan.span
+    scale, limit, trial = (
+        evidence.voice.scale,
+        getattr(ruled.plan.rules, ruled.rule),
+        ruled.plan.span,
+    )
 
     def extreme(sign: int) -> tuple[float, str]:
         cell = highest_cell(feature, sign * effects, scale)
@@ -160,7 +173,7 @@ def missing(ruled: Ruled) -> Check:
 
 
 def _out_of_bounds(ruled: Ruled, start: int, end: int) -> list[Breach]:
-    voice, scale, effects = ruled.evidence.voice, ruled.evidence.scale, ruled.effects
+    voice, scale, effects = ruled.evidence.voice, ruled.evidence.voice.scale, ruled.effects
     bounds: Bounds = getattr(ruled.plan.rules, ruled.rule)
     effect = effects[end] - effects[start]
     figure = scale.figure(effect)

@@ -10,6 +10,7 @@ from mlflow_pseudo_odds.results.review import Breach
 from mlflow_pseudo_odds.wording import count
 
 _NOT_TAKEN = "which it does not take (proxies were not looked for)"
+_COMPARED = "at the grid, the rows' own values, the tails and every level"
 
 
 def baseline_change(evidence: Evidence, policy: Policy) -> Iterator[Check]:
@@ -39,7 +40,7 @@ def baseline_change(evidence: Evidence, policy: Policy) -> Iterator[Check]:
     if left_out := [column for column in inputs if column not in moved]:
         asides.append(f"not {names(left_out)}")
     has_axes = any(isinstance(feature, NumericFeature) for feature in features)
-    opening, how = evidence.on_rows_of_curve(has_axes), "at the grid, the tails and every level"
+    opening, how = evidence.on_rows_of_curve(has_axes), _COMPARED
     if opening != evidence.on_rows_of_curve(False):
         how += f" (levels and missing on {count(evidence.provenance.pdp_rows, 'row')} only)"
     breaches = _over(evidence, "max_baseline_change", limit, gaps)
@@ -61,9 +62,9 @@ def _over(
         Breach(
             feature=feature,
             rule=rule,
-            size=evidence.scale.figure(effect),
+            size=evidence.voice.scale.figure(effect),
             limit=limit,
-            message=f"{words} The policy's {rule} allows {evidence.scale.exact(limit)}.",
+            message=f"{words} The policy's {rule} allows {evidence.voice.scale.exact(limit)}.",
         )
         for feature, effect, words in changes
         if evidence.exceeds(effect, limit)
@@ -71,7 +72,7 @@ def _over(
 
 
 def forbidden(evidence: Evidence, _: Policy) -> Iterator[Check]:
-    scale, tried = evidence.scale, evidence.numbers.tried
+    scale, tried = evidence.voice.scale, evidence.numbers.tried
     for name, trials in evidence.study.review.forbidden.items():
         if not trials:
             yield Check("Checked against the model's inputs", name, _NOT_TAKEN)

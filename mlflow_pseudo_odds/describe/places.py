@@ -7,7 +7,6 @@ import numpy as np
 from mlflow_pseudo_odds.arrays import Floats
 from mlflow_pseudo_odds.data.feature import Feature
 from mlflow_pseudo_odds.data.numeric import NumericFeature
-from mlflow_pseudo_odds.effects.rules import Move
 from mlflow_pseudo_odds.prepare.trials import Trial
 from mlflow_pseudo_odds.wording import named, value_text
 
@@ -38,33 +37,33 @@ def between(feature: Feature, start: int, end: int) -> str:
 
 def near(feature: NumericFeature, position: float) -> str:
     """`near Income 150`, for any position on the axis."""
-    text = _spot(feature, position, f"{feature.name}'s")
+    text = spot(feature, position, f"{feature.name}'s")
     return f"in {text}" if _is_in_tail(feature, position) else f"near {named(feature.name, text)}"
 
 
-def along(feature: Feature, trial: Trial, curve: Floats, move: Move) -> str:
-    """Where a move falls, on a curve along a trial's values."""
-    ends = trial.places[[move.start, move.end]]
+def along(feature: Feature, trial: Trial, curve: Floats, start: int, end: int) -> str:
+    """Where a move falls, from one of a trial's values to another."""
+    ends = trial.places[[start, end]]
     if not isinstance(feature, NumericFeature):
         return between(feature, *ends.tolist())
     if trial.is_exact and ends[1] <= feature.axis[0]:
         return f"below the data's range of {feature.name}"
-    if trial.is_exact and trial.places[move.start + 1] > feature.axis[-1]:
+    if trial.is_exact and trial.places[start + 1] > feature.axis[-1]:
         return f"above the data's range of {feature.name}"
     if trial.is_exact:  # each value stands for a stretch: take the rows' values around the move
         ranked = feature.rounder.ranked
-        after = ranked.searchsorted(trial.places[[move.start + 1, move.end]])
+        after = ranked.searchsorted(trial.places[[start + 1, end]])
         ends = ranked.take(np.subtract(after, [1, 0]), mode="clip")
-    low, high = (_spot(feature, end) for end in ends)
+    low, high = (spot(feature, each) for each in ends)
     if low == high:
         return near(feature, ends[0])
     is_in_tail = _is_in_tail(feature, ends)
-    first = _spot(feature, ends[0], f"{feature.name}'s")
+    first = spot(feature, ends[0], f"{feature.name}'s")
     first = first if is_in_tail[0] else named(feature.name, first)
     if not (is_in_tail | feature.rounder.is_shared(ends) | np.isin(ends, feature.axis)).all():
         return f"roughly from {first} to {high}"
     heights = curve[(trial.places.searchsorted(ends, "right") - 1).clip(0)]
-    if np.isclose(heights[1] - heights[0], move.effect, rtol=1e-3):
+    if np.isclose(heights[1] - heights[0], curve[end] - curve[start], rtol=1e-3):
         return f"from {first} to {high}"
     return f"somewhere between {first} and {high}"
 
@@ -74,7 +73,7 @@ def _is_in_tail(feature: NumericFeature, positions: Any) -> Any:
     return (positions < grid[0]) | (positions > grid[-1])
 
 
-def _spot(feature: NumericFeature, position: float, whose: str = "its") -> str:
+def spot(feature: NumericFeature, position: float, whose: str = "its") -> str:
     """A value nearby that names no row, or the tail in which the position lies."""
     if _is_in_tail(feature, position):
         return _tail(feature, position < feature.axis[feature.reference], whose)

@@ -1,18 +1,34 @@
 """The comparison with a baseline, the verdict on a policy, and the findings of both."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from mlflow_pseudo_odds.describe.checks import Evidence
+from mlflow_pseudo_odds.describe import feature_rules, model_rules
+from mlflow_pseudo_odds.describe.checks import Check, Evidence, names
 from mlflow_pseudo_odds.describe.comparison import compare
-from mlflow_pseudo_odds.describe.verdict import verdict_on
 from mlflow_pseudo_odds.describe.voice import Voice
 from mlflow_pseudo_odds.effects.review import ReviewNumbers
-from mlflow_pseudo_odds.prepare.policy import BASELINE_RULES
+from mlflow_pseudo_odds.options import Policy
+from mlflow_pseudo_odds.prepare.policy import BASELINE_RULES, HEADLINE_RULES, SPAN_RULES
 from mlflow_pseudo_odds.prepare.study import Study
-from mlflow_pseudo_odds.results.review import Comparison, Verdict
+from mlflow_pseudo_odds.results.review import Breach, Comparison, Verdict
 from mlflow_pseudo_odds.results.summary import Finding, OutcomesCheck, Provenance, SummaryRow
 from mlflow_pseudo_odds.scales import Scale
+
+# Each rule that is given is looked up here, so none is passed over.
+FEATURE_RULES: dict[str, Callable[[feature_rules.Ruled], Check]] = {
+    "monotone": feature_rules.monotone,
+    **dict.fromkeys(SPAN_RULES, feature_rules.span),
+    **dict.fromkeys(HEADLINE_RULES, feature_rules.headline),
+    "missing": feature_rules.missing,
+    "support": feature_rules.support,
+}
+MODEL_RULES: dict[str, Callable[[Evidence, Policy], Iterator[Check]]] = {
+    "max_baseline_change": model_rules.baseline_change,
+    "max_row_change": model_rules.row_change,
+    "forbidden": model_rules.forbidden,
+}
 
 
 @dataclass(frozen=True)
@@ -34,12 +50,57 @@ def reviewed(
     if study.baseline:
         comparison = compare(numbers, study.subject, study.baseline, voices)
     if study.options.policy:
-        output = study.review.output or 0
-        evidence = Evidence(
-            study, numbers, provenance, figures, outcomes, comparison, output, voices[output]
-        )
-        verdict = verdict_on(study.options.policy, evidence)
+        voice = voices[study.review.output or 0]
+        evidence = Evidence(study, numbers, provenance, figures, outcomes, comparison, voice)
+        verdict = _verdict(study.options.policy, evidence)
     return Reviewed(comparison, verdict, list(_findings(comparison, verdict, voices[0].scale)))
+
+
+def _verdict(policy: Policy, evidence: Evidence) -> Verdict:
+    voice, plans = evidence.voice, evidence.numbers.model.plan.features
+    position_of = {plan.feature.name: position for position, plan in enumerate(plans)}
+    checks: dict[str, list[Check]] = defaultdict(list)
+    for name, rules in policy.features.items():
+        for rule in rules.given:
+            ruled = feature_rules.Ruled(evidence, position_of[name], rule)
+            checks[rule].append(FEATURE_RULES[rule](ruled))
+    for rule in policy.given:
+        checks[rule] += MODEL_RULES[rule](evidence, policy)
+
+    def size(breach: Breach) -> tuple[bool, float]:
+        """A figure counts by its distance from no effect, either way. Shares come after figures."""
+        is_figure = breach.rule not in ("max_row_share", "support")
+        return is_figure, abs(voice.scale.effect(breach.size)) if is_figure else breach.size
+
+    breaches = [breach for own in checks.values() for check in own for breach in check.breaches]
+    is_of_one_class = evidence.study.review.output is not None
+    return Verdict(
+        passed=not breaches,
+        target_class=voice.target_class if is_of_one_class else None,
+        coverage=(voice.for_class if is_of_one_class else "") + _coverage(checks),
+        breaches=sorted(breaches, key=size, reverse=True),
+        policy_name=policy.file_name,
+        policy_digest=policy.digest,
+    )
+
+
+def _coverage(checks: dict[str, list[Check]]) -> str:
+    sentences: dict[str, dict[tuple[str, str], list[Check]]] = defaultdict(dict)
+    for rule, own in checks.items():
+        for check in own:
+            sentences[check.opening].setdefault((rule, check.how), []).append(check)
+    return " ".join(
+        f"{opening}: {'; '.join(_clause(*key, alike) for key, alike in clauses.items())}."
+        for opening, clauses in sentences.items()
+    )
+
+
+def _clause(rule: str, how: str, checks: list[Check]) -> str:
+    """A subject with something to add is always named. Of the others, only the first few are."""
+    subjects = [f"{each.subject} ({', '.join(each.asides)})" for each in checks if each.asides]
+    plain = [each.subject for each in checks if not each.asides]
+    clause = f"{rule} for {names(subjects + plain, max(len(subjects), 10))}"
+    return f"{clause}, {how}" if how else clause
 
 
 def _findings(

@@ -1,11 +1,12 @@
 """What changed since the baseline, which was measured on the same plan and rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mlflow_pseudo_odds.arrays import Floats
-from mlflow_pseudo_odds.data.feature import Feature
+from mlflow_pseudo_odds.data.feature import FEW_ROWS, Feature
+from mlflow_pseudo_odds.data.numeric import NumericFeature
 from mlflow_pseudo_odds.effects.measured import Measured
 from mlflow_pseudo_odds.scales import Scale
 
@@ -36,14 +37,18 @@ class Gap:
     output: int
     now: Floats
     before: Floats
-    cell: int
-    """Where they lie furthest apart."""
+    """At each cell."""
     turned: list[tuple[int, int]]
     """The pairs of cells between which the direction changed."""
+    widest: Floats
+    """The two, where they lie furthest apart."""
+    cell: int
+    position: float | None
+    """Where that is on the axis, if it is between the cells and not at `cell`."""
 
     @property
     def size(self) -> float:
-        return float(abs(self.now - self.before).max())
+        return float(np.ptp(self.widest))
 
 
 def shifts(own: Measured, baseline: Measured) -> list[Shift]:
@@ -73,14 +78,50 @@ def gaps(own: Measured, baseline: Measured) -> list[Gap]:
     found = []
     for position, plan in enumerate(own.plan.features):
         feature, earlier = plan.feature, baseline.effects(position)
+        runs = _along_the_rows(own, baseline, position)
         for output, now in enumerate(own.effects(position)):
             before, headline = earlier[output], own.headline(position, now)
             pairs = [(headline[0], headline[1])] if headline else []
             pairs += [(feature.reference, cell) for cell in feature.apart]
             turned = [pair for pair in pairs if _has_turned(now, before, *pair, own.scale)]
             cell = highest_cell(feature, abs(now - before), own.scale)
-            found.append(Gap(feature, output, now, before, cell, turned))
+            at_cell = np.array([now[cell], before[cell]])
+            gap = Gap(feature, output, now, before, turned, at_cell, cell, None)
+            if runs is not None:
+                places, curves = runs[0], runs[1][:, output]
+                run = np.ptp(curves, axis=0).argmax()
+                if np.ptp(curves[:, run]) > gap.size + own.scale.rounding:
+                    gap = replace(gap, widest=curves[:, run], position=places[run])
+            found.append(gap)
     return sorted(found, key=lambda gap: -gap.size)
+
+
+def _along_the_rows(
+    own: Measured, baseline: Measured, position: int
+) -> tuple[Floats, Floats] | None:
+    """Both curves at the rows' own values, which needs no more predictions.
+
+    Each figure is the mean of a run of neighbouring rows, since one row also has its interactions.
+    Gives the middle of each run, and (model, class, run).
+    """
+    feature, rows = own.feature(position), own.kept_rows
+    if not isinstance(feature, NumericFeature):
+        return None
+    positions = feature.positions(rows.frame)
+    order = np.argsort(positions)[: np.count_nonzero(~np.isnan(positions))]
+    if len(order) < FEW_ROWS:
+        return None
+    ranked, weights = positions[order], rows.weights[order]
+    starts = np.unique(ranked.searchsorted(ranked[: len(order) - FEW_ROWS + 1]))
+    stops = ranked.searchsorted(ranked[starts + FEW_ROWS - 1], "right")
+
+    def sums(values: Floats) -> Floats:
+        running = np.insert(np.cumsum(values, axis=-1), 0, 0, axis=-1)
+        return running[..., stops] - running[..., starts]
+
+    effects = np.stack([each.own_effects(position)[:, order] for each in (own, baseline)])
+    weights = weights.clip(weights.mean() * 1e-6)  # a lighter run would be lost in the sums
+    return ranked[(starts + stops) // 2], sums(effects * weights) / sums(weights)
 
 
 def highest_cell(feature: Feature, effects: Floats, scale: Scale) -> int:

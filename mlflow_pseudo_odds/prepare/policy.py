@@ -1,7 +1,8 @@
 """A rule that cannot be checked is an error before any work, never a pass."""
 
-from dataclasses import dataclass, field
-from datetime import date
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from datetime import date, time
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -40,10 +41,6 @@ class FeatureRules:
     monotone: Trial | None
     span: Trial | None
 
-    @property
-    def sign(self) -> int:
-        return -1 if self.rules.monotone == "decreasing" else 1
-
 
 @dataclass(frozen=True)
 class Review:
@@ -53,6 +50,11 @@ class Review:
     """The class that the rules are about. None where no rule is about one."""
     features: dict[str, FeatureRules] = field(default_factory=dict)
     forbidden: dict[str, list[Trial]] = field(default_factory=dict)
+
+    @property
+    def trials(self) -> list[Trial]:
+        ruled = [trial for each in self.features.values() for trial in (each.monotone, each.span)]
+        return [*filter(None, ruled), *(trial for own in self.forbidden.values() for trial in own)]
 
 
 def plan_review(
@@ -75,20 +77,15 @@ def plan_review(
         if rule in policy.given:
             _check_baseline(rule, options, subject, baseline)
     if baseline and policy.max_baseline_change is not None:
-        _check_none_is_skipped(selection, {*subject.inputs, *baseline.inputs})
+        _check_none_is_skipped(selection, whole.frame, {*subject.inputs, *baseline.inputs})
     features = {name: selection.require(name, "policy") for name in policy.features}
     for name, rules in policy.features.items():
         _check_fits(features[name], rules, predictor.scale, whole.targets is not None)
-    swept = [
-        name
-        for name, rules in policy.features.items()
-        if isinstance(features[name], NumericFeature) and {"monotone", *SPAN_RULES} & {*rules.given}
-    ]
     is_of_every_class = policy.given == ["forbidden"] and not policy.features
     output = None
     if policy.target_class is not None or not is_of_every_class:
         output = _ruled_output(policy, predictor.explained)
-    sides = splits_of(predictor, whole.frame, swept)
+    sides = splits_of(subject, whole.frame, _along_splits(policy, features, subject, whole.frame))
     return Review(
         output=output,
         features={
@@ -97,6 +94,23 @@ def plan_review(
         },
         forbidden=forbidden_trials(options, table.frame, whole.frame, subject, selection.followers),
     )
+
+
+def _along_splits(
+    policy: Policy, features: dict[str, Feature], subject: "Subject", whole: pd.DataFrame
+) -> Iterator[str]:
+    """Not a feature with followers, which have splits of their own. Nor one that has the model's
+    code for missing on its axis, since the model leaves the splits there.
+    """
+    codes = subject.adapter.inputs.missing_codes(subject.predictor.layout.columns)
+    for name, feature in features.items():
+        if (
+            {"monotone", *SPAN_RULES} & {*policy.features[name].given}
+            and isinstance(feature, NumericFeature)
+            and not (feature.follows or feature.derived)
+            and codes.get(name, np.nan) not in feature.positions(whole)
+        ):
+            yield name
 
 
 def _check_baseline(
@@ -113,13 +127,15 @@ def _check_baseline(
             "The baseline is the model under review itself, so nothing would be compared. Pass "
             f"the model that it is to replace, or remove the baseline and {rule}."
         )
-    if subject.predictor.scale.multiplies and getattr(options.policy, rule) < 1:
+    if getattr(options.policy, rule) < subject.predictor.scale.figure(0):
         raise PseudoOddsError(f"{rule} is a factor: 1.5 means x1.5 either way. Give 1 or more.")
 
 
-def _check_none_is_skipped(selection: Selection, inputs: set[str]) -> None:
+def _check_none_is_skipped(selection: Selection, whole: pd.DataFrame, inputs: set[str]) -> None:
     """`max_baseline_change` is about every feature. A follower moves with its leader."""
-    exempt = {*selection.constant, *selection.followers}
+    # A column with one value in the drawn rows may have others in the whole table.
+    constant = [c for c in selection.constant if c in whole and whole[c].nunique(dropna=False) == 1]
+    exempt = {*constant, *selection.followers}
     for skipped in selection.skipped:
         if skipped.feature in inputs - exempt:
             raise PseudoOddsError(
@@ -152,9 +168,10 @@ def _check_fits(feature: Feature, rules: Rules, scale: Scale, has_targets: bool)
         for rule in spellings:
             if rule != fitting:
                 refuse(rule, f"does not fit a model that gives {scale.figure_noun}s. Use {fitting}")
+    least = np.floor(scale.figure(-np.inf))  # 0 for a factor, and none for a difference
     for rule in (headline, "missing"):
         bounds = getattr(rules, rule)
-        if scale.multiplies and bounds and min(bounds.min or 0, bounds.max or 0) < 0:
+        if bounds and min(bounds.min or 0, bounds.max or 0) < least:
             refuse(rule, "is a factor, never below 0. Correct it")
     if isinstance(feature, LevelFeature):
         refuse("between", "is for numbers and dates, and this has levels. Remove it")
@@ -177,7 +194,7 @@ def _planned(
     order, monotone, span = feature.order, None, None
     if isinstance(feature, NumericFeature):
         if rules.monotone:
-            monotone = along_axis(feature, whole, sides, *_ends(feature, rules))
+            monotone = along_axis(feature, whole, sides, *_ends(feature, rules, whole))
         if scale.span_rule in rules.given and len(feature.grid) > 1:
             reach = np.append(feature.positions(whole), feature.axis)
             span = along_axis(feature, whole, sides, np.nanmin(reach), np.nanmax(reach))
@@ -185,10 +202,14 @@ def _planned(
         order = _order(feature, rules, scale)
         monotone = along_levels(feature, order) if rules.monotone else None
     tolerance = DEFAULT_TOLERANCE * scale.unit if rules.tolerance is None else rules.tolerance
+    if monotone:
+        most = np.inf if rules.max_row_share else tolerance + scale.rounding
+        sign = -1 if rules.monotone == "decreasing" else 1
+        monotone = replace(monotone, sign=sign, most_in_a_row=most)
     return FeatureRules(rules, order, tolerance, monotone, span)
 
 
-def _ends(feature: NumericFeature, rules: Rules) -> list[float]:
+def _ends(feature: NumericFeature, rules: Rules, whole: pd.DataFrame) -> tuple[float, float]:
     """Where `between` lies on the feature's axis. A duration's ends are in days."""
     ruler, is_date = feature.rounder.ruler, feature.kind == "datetime"
 
@@ -205,7 +226,13 @@ def _ends(feature: NumericFeature, rules: Rules) -> list[float]:
             moment = moment.tz_localize(getattr(ruler.example, "tzinfo", None))
         return float(ruler.positions(pd.Series([moment]))[0])
 
-    return list(map(position, rules.between)) if rules.between else [-np.inf, np.inf]
+    if not rules.between:
+        return -np.inf, np.inf
+    low, high = map(position, rules.between)
+    if is_date and pd.Timestamp(rules.between[1]).time() == time():  # all of the last day counts
+        positions = feature.positions(whole)
+        high = positions[positions < high + 1].max(initial=high)
+    return low, high
 
 
 def _order(feature: LevelFeature, rules: Rules, scale: Scale) -> list[int]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -15,8 +16,9 @@ from mlflow_pseudo_odds.engines.interface import Sweep
 from mlflow_pseudo_odds.engines.splits import Sides, split_sides
 from mlflow_pseudo_odds.engines.workers import Workers
 from mlflow_pseudo_odds.errors import PseudoOddsError
-from mlflow_pseudo_odds.models.predictor import Predictor
-from mlflow_pseudo_odds.options import limits
+
+if TYPE_CHECKING:
+    from mlflow_pseudo_odds.prepare.study import Subject
 
 MOST_VALUES = 1_000
 MOST_SPLITS = 10_000  # of one column: a deep forest has more, and would need gigabytes
@@ -29,27 +31,29 @@ class Trial:
     name: str
     sweep: Sweep
     places: Floats
-    """Where each value lies on the feature's axis, or the cell of each level, in order."""
+    """Where each value lies on the feature's axis, or the cell of each level, if it has either."""
     is_exact: bool
     """Each value stands for a stretch between two splits, along which the model is constant."""
-    distinct: int
-    """How many values the data has."""
-    tried: int
-    """How many of those are tried."""
+    thinned_to: int | None = None
+    """How many of the data's values are tried, where that is not all."""
+    sign: int = 0
+    """1 or -1 where the curves must rise or fall."""
+    most_in_a_row: float = np.inf
+    """A row that moves by more is a breach, whatever the other rows do."""
 
 
-def splits_of(predictor: Predictor, whole: pd.DataFrame, names: Iterable[str]) -> dict[str, Sides]:
+def splits_of(subject: "Subject", whole: pd.DataFrame, names: Iterable[str]) -> dict[str, Sides]:
     """Every split on these columns, within the data's range or not, where they can be read."""
-    ranges = {name: (None, None) for name in names if name in predictor.layout.columns}
+    ranges = {name: (None, None) for name in names if name in subject.inputs}
     with Workers(1) as workers:
-        found = split_sides(predictor, whole, ranges, workers) if ranges else {}
+        found = split_sides(subject.predictor, whole, ranges, workers) if ranges else {}
     return {name: each for name, each in found.items() if each and len(each.after) <= MOST_SPLITS}
 
 
 def along_levels(feature: Feature, order: list[int]) -> Trial:
     values = feature.values.take(order).reset_index(drop=True)
     sweep = Sweep(values, len(values), derived=feature.derived)
-    return Trial(feature.name, sweep, np.array(order), False, len(order), len(order))
+    return Trial(feature.name, sweep, np.array(order), is_exact=False)
 
 
 def along_axis(
@@ -72,8 +76,7 @@ def along_axis(
             f"Under two values of {name!r} lie between the ends that its rule gives. Give the "
             "lower end first, in the column's own units."
         )
-    if sides is None or feature.follows or feature.derived:
-        sides = None  # a follower has splits of its own
+    if sides is None:
         parts = [own.take(grids.thinned(len(own), MOST_VALUES)), points]
     else:
         inside = within(ruler.positions(sides.before)) & within(ruler.positions(sides.after))
@@ -91,26 +94,5 @@ def along_axis(
         sweep=Sweep(frame, len(frame), derived=feature.derived),
         places=ruler.positions(frame[name]),
         is_exact=sides is not None,
-        distinct=len(own),
-        tried=min(len(own), MOST_VALUES),
+        thinned_to=MOST_VALUES if len(own) > MOST_VALUES else None,
     )
-
-
-def at_every_value(name: str, columns: pd.DataFrame, sides: Sides | None) -> Trial:
-    """Whatever some columns hold, missing included, whether or not they are explained."""
-    try:
-        distinct = columns.drop_duplicates()
-    except TypeError:  # lists and the like
-        distinct = columns[~columns.astype(str).duplicated().to_numpy()]
-    is_missing = distinct.isna().any(axis=1).to_numpy()
-    present, most = distinct[~is_missing], limits.CHECKED_LEVELS
-    if columns.shape[1] == 1 and columns.dtypes.iloc[0].kind in "iufmM":
-        present = present.sort_values(columns.columns[0])
-        most = MOST_VALUES
-    parts = [present.take(grids.thinned(len(present), most)), distinct[is_missing]]
-    tried = sum(map(len, parts))
-    if sides is not None:
-        parts += [side.to_frame(columns.columns[0]) for side in (sides.before[:1], sides.after)]
-    values = pd.concat([part for part in parts if len(part)], ignore_index=True)
-    places = np.arange(len(values), dtype=float)
-    return Trial(name, Sweep(values, len(values)), places, sides is not None, len(distinct), tried)

@@ -198,3 +198,27 @@ def test_a_follower_is_compared_through_its_leader():
         policy={"max_baseline_change": 1.5},
     )
     assert [breach["feature"] for breach in result.to_dict()["policy"]["breaches"]] == ["a"]
+
+
+def test_a_change_between_the_grid_s_points_breaches():
+    result = explain_log_odds(
+        lambda rows: rows.a + np.log(20) * rows.b.between(0.3, 0.35),
+        X,
+        baseline=lambda rows: rows.a,
+        grids={"b": [-1, 0, 1]},
+        policy={"max_baseline_change": 1.5},
+    )
+    (breach,) = result.to_dict()["policy"]["breaches"]
+    assert (breach["feature"], breach["size"]) == ("b", pytest.approx(20))
+    assert "near b 0.3" in breach["message"]
+
+
+def test_a_column_that_varies_only_beyond_the_drawn_rows_is_not_passed_over():
+    with pytest.raises(PseudoOddsError, match="cannot be checked on 'flag'"):
+        explain_log_odds(
+            lambda rows: rows.a + 9 * rows.flag,
+            X.assign(flag=(X.index == 7) * 1),
+            baseline=lambda rows: rows.a,
+            max_rows=50,
+            policy={"max_baseline_change": 1.5},
+        )

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from support import coin_flips, numbers
 from xgboost import XGBClassifier
@@ -100,3 +101,29 @@ def test_every_class_counts():
 
     found = verdict(shares, output_scale="probability")
     assert (found["passed"], found["target_class"]) == (False, None)
+    assert not verdict(shares, output_scale="probability", pos_label="x")["passed"]
+
+
+def test_a_dependence_is_found_where_probabilities_are_clipped():
+    def shares(rows):
+        return np.where(rows.a > 1, 1 - 1e-4 * (rows.sex == "m"), np.where(rows.a > 0, 0.9, 0))
+
+    assert not verdict(shares, output_scale="probability")["passed"]
+
+
+@pytest.mark.parametrize("made", [X.b**2, np.exp(X.b), (X.b > 0) * 1, X.b.between(0, 1) * 1])
+def test_nor_are_a_number_s_square_or_bands_where_the_model_takes_only_those(made):
+    data = X.assign(made=made)
+    (breach,) = verdict(LogisticRegression().fit(data[["a", "made"]], y), data, ["b"])["breaches"]
+    assert "b through made" in breach["message"]
+
+
+def test_a_split_on_missing_is_found_though_no_row_here_is_missing():
+    trained = X[["a"]].assign(age=np.where(X.sex == "m", np.nan, 1.0))
+    model = HistGradientBoostingClassifier(max_iter=3).fit(trained, y)
+    assert not verdict(model, trained.fillna(1.0), ["age"])["passed"]
+
+
+def test_an_unrelated_input_is_not_taken_for_a_recoding():
+    data = X.assign(flag=np.where(X.c > 0, 1, np.nan))
+    assert verdict(lambda rows: rows.a + rows.flag.fillna(0), data, ["b"])["passed"]

@@ -124,7 +124,7 @@ def test_many_values_are_thinned_and_the_verdict_says_so():
     found = verdict(lambda rows: rows.a, numbers(1500), RISING, max_rows=100)
     assert found["coverage"] == (
         "Checked on 100 of 1,500 rows: monotone for a, on average and in each row, at 1,000 of the "
-        "data's values, from the least to the greatest."
+        "data's values, from the least to the greatest, allowing a reversal of x1.05."
     )
 
 
@@ -142,7 +142,7 @@ def test_each_row_is_held_to_the_rule_by_default_and_not_only_the_pdp_rows():
 
 
 def test_a_slow_model_is_checked_on_fewer_rows_and_the_verdict_says_so(monkeypatch):
-    monkeypatch.setattr("mlflow_pseudo_odds.effects.rules.MOST_SCORES", 1_000)
+    monkeypatch.setattr("mlflow_pseudo_odds.effects.review.MOST_SCORES", 1_000)
     X = numbers(300)
     linear = LogisticRegression().fit(X, coin_flips(X.a))
     assert "on all 300 rows" in verdict(linear, X, RISING, pdp_rows=50)["coverage"]
@@ -235,3 +235,28 @@ def test_a_formula_of_two_columns_is_recomputed_in_each_row():
     X = numbers(100).abs().assign(c=lambda rows: rows.b / rows.a)
     assert verdict(lambda rows: rows.c.clip(0, 9), X, RISING, derived={})["passed"]
     assert not verdict(lambda rows: rows.c.clip(0, 9), X, RISING, derived={"c": "b / a"})["passed"]
+
+
+def test_between_includes_all_of_its_last_day():
+    data = pd.DataFrame({"at": pd.date_range("2024-01-01 12:00", periods=40).repeat(5)})
+    rules = RISING | {"between": ["2024-01-01", "2024-01-31"]}
+    assert not verdict(lambda rows: -1.0 * (rows["at"] > "2024-01-31"), data, rules)["passed"]
+    assert verdict(lambda rows: -1.0 * (rows["at"] > "2024-02-01"), data, rules)["passed"]
+
+
+def test_a_code_for_missing_that_is_left_on_the_axis_is_tried():
+    X = pd.DataFrame({"x": np.arange(400) % 20})
+    model = XGBClassifier(n_estimators=3, missing=7, monotone_constraints=(1,))
+    model.fit(X, (X.x > 14) | (X.x == 7))
+    assert verdict(model, X, RISING)["passed"]
+    assert not verdict(model, X, RISING, special_values={})["passed"]
+
+
+def test_a_costly_trial_ends_early_only_once_it_is_breached(monkeypatch):
+    monkeypatch.setattr("mlflow_pseudo_odds.effects.review.MOST_SCORES", 10)
+    X = pd.DataFrame({"x": [0, 1] * 300, "z": [0, 0, 1, 1] * 150})
+    policy = {"features": {"x": RISING, "z": RISING}}
+    found = explain(lambda r: r.z - r.x, X, output_scale="log_odds", policy=policy).to_dict()
+    assert [breach["feature"] for breach in found["policy"]["breaches"]] == ["x"]
+    assert "200 of 600 rows: monotone for x" in found["policy"]["coverage"]
+    assert "all 600 rows: monotone for z" in found["policy"]["coverage"]
