@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from mlflow_pseudo_odds.arrays import Positions
+from mlflow_pseudo_odds.arrays import Mask, Positions
 from mlflow_pseudo_odds.data import grids
 from mlflow_pseudo_odds.data.derived import Derived, leaders_of
 from mlflow_pseudo_odds.data.feature import FEW_ROWS
@@ -109,12 +109,9 @@ def _recodings(name: str, table: pd.DataFrame, inputs: list[str]) -> Iterator[st
         own = _codes(table[other])
         if other == name or not own.any() or (own != own[first[codes]]).any():
             continue
-        is_unusual = own != np.bincount(own).argmax()
         # Each such row had at most an even chance of agreeing with the first of its level.
-        is_telling = (is_repeat & is_unusual).sum() >= FEW_ROWS or re.match(prefix, other, re.I)
-        if (has_few_levels and is_telling) or (
-            is_unusual.sum() >= FEW_ROWS and _runs_with(table[name], table[other])
-        ):
+        is_telling = _is_unusual(own)[is_repeat].sum() >= FEW_ROWS or re.match(prefix, other, re.I)
+        if (has_few_levels and is_telling) or _runs_with(table[name], table[other]):
             yield other
 
 
@@ -123,9 +120,14 @@ def _runs_with(column: pd.Series, other: pd.Series) -> bool:
     if column.dtype.kind not in "iufmM":
         return False
     along = other.iloc[column.reset_index(drop=True).dropna().sort_values().index].dropna()
-    steps = np.diff(along.to_numpy(float) if along.dtype.kind in "iuf" else _codes(along))
+    codes = _codes(along)
+    steps = np.diff(along.to_numpy(float) if along.dtype.kind in "iuf" else codes)
     turns = np.count_nonzero(np.diff(np.sign(steps[steps != 0])))
-    return len(along) >= FEW_ROWS and bool(turns <= 1)
+    return bool(turns <= 1 and _is_unusual(codes).sum() >= FEW_ROWS)
+
+
+def _is_unusual(codes: Positions) -> Mask:
+    return codes != np.bincount(codes, minlength=1).argmax()
 
 
 def _codes(column: pd.Series) -> Positions:

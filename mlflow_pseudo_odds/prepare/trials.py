@@ -39,7 +39,7 @@ class Trial:
     sign: int = 0
     """1 or -1 where the curves must rise or fall."""
     most_in_a_row: float = np.inf
-    """A row that moves by more is a breach, whatever the other rows do."""
+    """Once a row moves by more, a costly trial may end: it is breached whatever the others do."""
 
 
 def splits_of(subject: "Subject", whole: pd.DataFrame, names: Iterable[str]) -> dict[str, Sides]:
