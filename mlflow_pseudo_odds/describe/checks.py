@@ -8,6 +8,7 @@ from mlflow_pseudo_odds.prepare.study import Study
 from mlflow_pseudo_odds.prepare.trials import Trial
 from mlflow_pseudo_odds.results.review import Breach, Comparison
 from mlflow_pseudo_odds.results.summary import OutcomesCheck, Provenance, SummaryRow
+from mlflow_pseudo_odds.scales import Scale
 from mlflow_pseudo_odds.wording import count, joined
 
 MOST_NAMES = 6
@@ -27,9 +28,13 @@ class Evidence:
     def output(self) -> int:
         return self.study.review.output or 0
 
+    @property
+    def scale(self) -> Scale:
+        return self.voice.scale
+
     def exceeds(self, effect: float, limit: float) -> bool:
         """An effect against a limit that is a figure. One equal to its limit passes."""
-        return bool(effect > self.voice.scale.effect(limit) + self.voice.scale.rounding)
+        return bool(effect > self.scale.effect(limit) + self.scale.rounding)
 
     def on_rows(self, checked: int) -> str:
         total = self.provenance.total_rows
@@ -64,8 +69,8 @@ def values_tried(trial: Trial, of_levels: bool = False) -> str:
     return f"at {trial.thinned_to:,} of the data's values, from the least to the greatest"
 
 
-def names(words: list[str], most: int | None = MOST_NAMES) -> str:
+def names(words: list[str], most: int = MOST_NAMES) -> str:
     """`a, b and c`, or `a, b and 9 more`."""
-    if most and len(words) > most + 1:
+    if len(words) > most + 1:
         words = [*words[:most], f"{len(words) - most:,} more"]
     return joined(words, "and")

@@ -1,5 +1,6 @@
 """The checkers of the rules on one feature."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date
 
@@ -17,7 +18,7 @@ from mlflow_pseudo_odds.options import Bounds
 from mlflow_pseudo_odds.prepare.policy import FeatureRules
 from mlflow_pseudo_odds.prepare.trials import Trial
 from mlflow_pseudo_odds.results.review import Breach
-from mlflow_pseudo_odds.wording import count, number, percent
+from mlflow_pseudo_odds.wording import count, joined, number, percent
 
 
 @dataclass(frozen=True)
@@ -25,71 +26,59 @@ class Ruled:
     """One rule on one feature."""
 
     evidence: Evidence
-    position: int
     rule: str
-
-    @property
-    def feature(self) -> Feature:
-        return self.evidence.numbers.model.feature(self.position)
-
-    @property
-    def plan(self) -> FeatureRules:
-        return self.evidence.study.review.features[self.feature.name]
-
-    @property
-    def effects(self) -> Floats:
-        return self.evidence.numbers.model.effects(self.position)[self.evidence.output]
+    plan: FeatureRules
+    feature: Feature
+    effects: Floats
+    """The drawn curve, at each cell."""
 
     def breach(self, size: float, limit: float, words: str, rule: str | None = None) -> Breach:
-        return Breach(
-            feature=self.feature.name,
-            rule=rule or self.rule,
-            size=size,
-            limit=limit,
-            message=sentence(words),
-        )
+        told = {"feature": self.feature.name, "rule": rule or self.rule, "message": sentence(words)}
+        return Breach(size=size, limit=limit, **told)
 
-    def check(self, opening: str, how: str, breaches: list[Breach], *asides: str) -> Check:
+    def check(self, opening: str, how: str, breaches: Iterable[Breach], *asides: str) -> Check:
         feature = self.feature
         following = [each.name for each in (*feature.follows, *feature.derived)]
         linked = {"following": following, "held": feature.held}
         links = [f"{names(columns)} {words}" for words, columns in linked.items() if columns]
-        return Check(opening, feature.name, how, breaches, [*asides, *links])
+        return Check(opening, feature.name, how, [*breaches], [*asides, *links])
 
 
 def monotone(ruled: Ruled) -> Check:
-    evidence, feature, rules = ruled.evidence, ruled.feature, ruled.plan.rules
+    rules = ruled.plan.rules
     trial = ruled.plan.monotone
     assert trial is not None
     asides = []
     if rules.between:
-        ends = [
-            str(e).removesuffix(" 00:00:00") if isinstance(e, date) else number(e, 15)
-            for e in rules.between
-        ]
-        asides.append(f"only from {ends[0]} to {ends[1]}")
-    if left_out := [places.place(feature, cell) for cell in feature.apart]:
-        asides.append(f"not at {names(left_out, most=None)}")
+        asides.append("only from {} to {}".format(*map(_end_text, rules.between)))
+    if left_out := [places.place(ruled.feature, cell) for cell in ruled.feature.apart]:
+        asides.append(f"not at {joined(left_out, 'and')}")
     if absent := len(rules.order or ruled.plan.order) - len(ruled.plan.order):
         asides.append(f"not at {count(absent, 'level')} that the data lacks")
-    how = "on average and in each row"
-    if rules.max_row_share:
-        how = f"on average and in all but {percent(rules.max_row_share)} of the rows"
-    how = f"{'on average' if rules.max_row_share == 1 else how}, "
-    how += f"{values_tried(trial, feature.kind == 'categorical')}, allowing {_allowance(ruled)}"
-    return ruled.check(evidence.on_rows_tried(trial), how, _reversals(ruled, trial), *asides)
+    share = rules.max_row_share
+    rows = f"all but {percent(share)} of the rows" if share else "each row"
+    average = "on average" if share == 1 else f"on average and in {rows}"
+    values = values_tried(trial, ruled.feature.kind == "categorical")
+    how = f"{average}, {values}, allowing {_allowance(ruled)}"
+    return ruled.check(ruled.evidence.on_rows_tried(trial), how, _reversals(ruled, trial), *asides)
+
+
+def _end_text(end: float | date) -> str:
+    return str(end).removesuffix(" 00:00:00") if isinstance(end, date) else number(end, 15)
 
 
 def _allowance(ruled: Ruled) -> str:
-    scale, tolerance = ruled.evidence.voice.scale, ruled.plan.tolerance
-    return f"a reversal of {scale.amount(tolerance)}" if tolerance else "no reversal"
+    tolerance = ruled.plan.tolerance
+    return f"a reversal of {ruled.evidence.scale.amount(tolerance)}" if tolerance else "no reversal"
 
 
-def _reversals(ruled: Ruled, trial: Trial) -> list[Breach]:
+def _reversals(ruled: Ruled, trial: Trial) -> Iterator[Breach]:
     """Rows that reverse breach `max_row_share` where the policy gives one, and else `monotone`."""
-    voice, scale, plan = ruled.evidence.voice, ruled.evidence.voice.scale, ruled.plan
-    tried, allowed_share = ruled.evidence.numbers.tried[trial], plan.rules.max_row_share
-    limit, least = scale.figure(plan.tolerance), plan.tolerance + scale.rounding
+    evidence = ruled.evidence
+    scale = evidence.scale
+    rules = ruled.plan.rules
+    tried = evidence.numbers.tried[trial]
+    least = ruled.plan.tolerance + scale.rounding
 
     def reversal(curve: Floats) -> str:
         sizes = reversals(curve, trial.sign)
@@ -98,96 +87,91 @@ def _reversals(ruled: Ruled, trial: Trial) -> list[Breach]:
         where = places.along(ruled.feature, trial, curve, start, end)
         return f"{scale.moves(-trial.sign * sizes.max())} {where}"
 
-    def by_row() -> str:
-        rows = f"{np.count_nonzero(tried.moves > least):,} of {count(len(tried.moves), 'row')}"
-        return (
-            f"Row by row, the curve of {ruled.feature.name} is not {plan.rules.monotone} in {rows} "
-            f"({percent(share)}{' by weight' if np.ptp(weights) else ''}): in the worst, "
-            f"{voice.noun} {reversal(tried.worst_row)}"
-        )
-
-    weights = ruled.evidence.study.rows.weights[: len(tried.moves)]
+    weights = evidence.study.rows.weights[: len(tried.moves)]
     share = float(np.average(tried.moves > least, weights=weights))
+    by_row = share and (
+        f"Row by row, the curve of {ruled.feature.name} is not {rules.monotone} in "
+        f"{np.count_nonzero(tried.moves > least):,} of {count(len(weights), 'row')} "
+        f"({percent(share)}{' by weight' if np.ptp(weights) else ''}): in the worst, "
+        f"{evidence.voice.noun} {reversal(tried.worst_row)}"
+    )
     size = reversals(tried.curve, trial.sign).max()
-    told = [f"on average, {voice.subject} {reversal(tried.curve)}"] if size > least else []
-    breaches = []
-    if allowed_share is None and share:
+    told = [f"on average, {evidence.voice.subject} {reversal(tried.curve)}"] if size > least else []
+    if by_row and rules.max_row_share is None:
         size = max(size, tried.moves.max())
-        told.append(by_row())
+        told.append(by_row)
     if told:
-        words = f"{'. '.join(told)}; monotone: {plan.rules.monotone} allows {_allowance(ruled)}"
-        breaches.append(ruled.breach(scale.figure(size), limit, words))
-    if allowed_share is not None and share > allowed_share * (1 + 1e-9):
-        words = f"{by_row()}; max_row_share allows {percent(allowed_share)}"
-        breaches.append(ruled.breach(share, allowed_share, words, "max_row_share"))
-    return breaches
+        words = f"{'. '.join(told)}; monotone: {rules.monotone} allows {_allowance(ruled)}"
+        yield ruled.breach(scale.figure(size), scale.figure(ruled.plan.tolerance), words)
+    if rules.max_row_share is not None and share > rules.max_row_share * (1 + 1e-9):
+        words = f"{by_row}; max_row_share allows {percent(rules.max_row_share)}"
+        yield ruled.breach(share, rules.max_row_share, words, "max_row_share")
 
 
 def span(ruled: Ruled) -> Check:
-    evidence, feature, effects = ruled.evidence, ruled.feature, ruled.effects
-    scale, limit, trial = (
-        evidence.voice.scale,
-        getattr(ruled.plan.rules, ruled.rule),
-        ruled.plan.span,
+    evidence = ruled.evidence
+    scale = evidence.scale
+    limit = getattr(ruled.plan.rules, ruled.rule)
+    depth, lowest = _extreme(ruled, -1)
+    height, highest = _extreme(ruled, 1)
+    words = (
+        f"{evidence.voice.subject} {scale.verb('span')} {scale.amount(depth + height)}: lowest "
+        f"{lowest}, and highest {highest}; {ruled.rule} allows {scale.exact(limit)}"
     )
-
-    def extreme(sign: int) -> tuple[float, str]:
-        cell = highest_cell(feature, sign * effects, scale)
-        if trial and isinstance(feature, NumericFeature):
-            curve = evidence.numbers.tried[trial].curve
-            origin = np.searchsorted(trial.places, feature.axis[feature.reference], "right") - 1
-            heights = sign * (curve - curve[origin])
-            if heights.max() > sign * effects[cell] + scale.rounding:
-                return heights.max(), places.near(feature, trial.places[heights.argmax()])
-        return (sign * effects).max(), places.at(feature, cell)
-
-    (depth, lowest), (height, highest) = extreme(-1), extreme(1)
-    breaches = []
-    if evidence.exceeds(depth + height, limit):
-        words = (
-            f"{evidence.voice.subject} {scale.verb('span')} {scale.amount(depth + height)}: lowest "
-            f"{lowest}, and highest {highest}; {ruled.rule} allows {scale.exact(limit)}"
-        )
-        breaches.append(ruled.breach(scale.figure(depth + height), limit, words))
-    if trial:
+    breach = ruled.breach(scale.figure(depth + height), limit, words)
+    breaches = [breach] if evidence.exceeds(depth + height, limit) else []
+    if trial := ruled.plan.span:
         how = f"on average, {values_tried(trial)}"
         return ruled.check(evidence.on_rows_tried(trial), how, breaches)
     return ruled.check(evidence.on_rows_of_curve(False), "on average, at every level", breaches)
 
 
+def _extreme(ruled: Ruled, sign: int) -> tuple[float, str]:
+    """How far the curve goes up or down from the reference, at a cell or between, and where."""
+    feature = ruled.feature
+    scale = ruled.evidence.scale
+    at_cells = sign * ruled.effects
+    if (trial := ruled.plan.span) and isinstance(feature, NumericFeature):
+        curve = ruled.evidence.numbers.tried[trial].curve
+        origin = np.searchsorted(trial.places, feature.axis[feature.reference], "right") - 1
+        heights = sign * (curve - curve[origin])
+        if heights.max() > at_cells.max() + scale.rounding:
+            return heights.max(), places.near(feature, trial.places[heights.argmax()])
+    return at_cells.max(), places.at(feature, highest_cell(feature, at_cells, scale))
+
+
 def headline(ruled: Ruled) -> Check:
-    evidence, feature = ruled.evidence, ruled.feature
+    feature = ruled.feature
     is_numeric = isinstance(feature, NumericFeature)
-    cells = evidence.numbers.model.headline(ruled.position, ruled.effects)
-    start, end = cells if is_numeric else ruled.plan.order
-    compared = f"{places.place(feature, end)} against {places.place(feature, start)}"
-    breaches = _out_of_bounds(ruled, start, end)
-    return ruled.check(evidence.on_rows_of_curve(is_numeric), "on average", breaches, compared)
+    start, end = feature.headline if isinstance(feature, NumericFeature) else ruled.plan.order
+    return _bounded(ruled, start, end, ruled.evidence.on_rows_of_curve(is_numeric))
 
 
 def missing(ruled: Ruled) -> Check:
-    feature = ruled.feature
-    breaches = _out_of_bounds(ruled, feature.reference, feature.missing_cell[0])
-    compared = f"against {places.place(feature, feature.reference)}"
-    return ruled.check(ruled.evidence.on_rows_of_curve(False), "on average", breaches, compared)
+    (cell,) = ruled.feature.missing_cell
+    return _bounded(ruled, ruled.feature.reference, cell, ruled.evidence.on_rows_of_curve(False))
 
 
-def _out_of_bounds(ruled: Ruled, start: int, end: int) -> list[Breach]:
-    voice, scale, effects = ruled.evidence.voice, ruled.evidence.voice.scale, ruled.effects
+def _bounded(ruled: Ruled, start: int, end: int, opening: str) -> Check:
+    scale = ruled.evidence.scale
     bounds: Bounds = getattr(ruled.plan.rules, ruled.rule)
-    effect = effects[end] - effects[start]
+    effect = ruled.effects[end] - ruled.effects[start]
     figure = scale.figure(effect)
-    told = f"{voice.subject} {scale.stands(figure)} {places.between(ruled.feature, start, end)}"
-    return [
+    where = places.between(ruled.feature, start, end)
+    told = f"{ruled.evidence.voice.subject} {scale.stands(figure)} {where}"
+    breaches = [
         ruled.breach(figure, limit, f"{told}; {ruled.rule} must be {words} {scale.exact(limit)}")
         for limit, sign, words in ((bounds.min, -1, "at least"), (bounds.max, 1, "at most"))
         if limit is not None and sign * (scale.figure(effect - sign * scale.rounding) - limit) > 0
     ]
+    compared = f"{places.place(ruled.feature, end)} against {places.place(ruled.feature, start)}"
+    return ruled.check(opening, "on average", breaches, compared)
 
 
 def support(ruled: Ruled) -> Check:
     """Its size is 1, against a limit of 0: there is no figure to exceed."""
-    evidence, name = ruled.evidence, ruled.feature.name
+    evidence = ruled.evidence
+    name = ruled.feature.name
     of_class = (row for row in evidence.figures if row.target_class == evidence.voice.target_class)
     found = next((row.support for row in of_class if row.feature == name), None)
     if found is None:

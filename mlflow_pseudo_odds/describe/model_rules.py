@@ -10,61 +10,59 @@ from mlflow_pseudo_odds.results.review import Breach
 from mlflow_pseudo_odds.wording import count
 
 _NOT_TAKEN = "which it does not take (proxies were not looked for)"
-_COMPARED = "at the grid, the rows' own values, the tails and every level"
 
 
 def baseline_change(evidence: Evidence, policy: Policy) -> Iterator[Check]:
-    limit, comparison, study = policy.max_baseline_change, evidence.comparison, evidence.study
-    assert limit is not None
-    assert comparison is not None
+    study = evidence.study
+    assert evidence.comparison is not None
+    assert study.baseline is not None
     shift = evidence.numbers.shifts[evidence.output]
     if shift.level is None:
         yield Check("Not checked", "the overall level", "which is arbitrary in this kind of model")
     else:
         level = (None, abs(shift.level), level_words(shift, evidence.voice))
-        breaches = _over(evidence, "max_baseline_change", limit, [level])
+        breaches = _over(evidence, policy, "max_baseline_change", [level])
         yield Check(evidence.on_rows(shift.rows), "the overall level", breaches=breaches)
 
     gaps = [
         (change.feature, gap.size, change.message)
-        for gap, change in zip(evidence.numbers.gaps, comparison.changes, strict=True)
+        for gap, change in zip(evidence.numbers.gaps, evidence.comparison.changes, strict=True)
         if gap.output == evidence.output
     ]
     features = [each.feature for each in evidence.numbers.model.plan.features]
     following = [each.name for feature in features for each in (*feature.follows, *feature.derived)]
     moved = {*following, *(column for feature in features for column in feature.columns)}
-    inputs = dict.fromkeys(
-        c for each in (study.subject, study.baseline) if each for c in each.inputs
-    )
+    inputs = dict.fromkeys([*study.subject.inputs, *study.baseline.inputs])
     asides = [f"{names(list(dict.fromkeys(following)))} following"] if following else []
     if left_out := [column for column in inputs if column not in moved]:
         asides.append(f"not {names(left_out)}")
     has_axes = any(isinstance(feature, NumericFeature) for feature in features)
-    opening, how = evidence.on_rows_of_curve(has_axes), _COMPARED
+    opening = evidence.on_rows_of_curve(has_axes)
+    how = "at the grid, the rows' own values, the tails and every level"
     if opening != evidence.on_rows_of_curve(False):
         how += f" (levels and missing on {count(evidence.provenance.pdp_rows, 'row')} only)"
-    breaches = _over(evidence, "max_baseline_change", limit, gaps)
+    breaches = _over(evidence, policy, "max_baseline_change", gaps)
     yield Check(opening, f"the curves of {count(len(features), 'feature')}", how, breaches, asides)
 
 
 def row_change(evidence: Evidence, policy: Policy) -> Iterator[Check]:
-    assert policy.max_row_change is not None
-    shift, voice = evidence.numbers.shifts[evidence.output], evidence.voice
-    change = (None, shift.extreme, voice.for_class + row_words(shift, voice))
-    breaches = _over(evidence, "max_row_change", policy.max_row_change, [change])
+    shift = evidence.numbers.shifts[evidence.output]
+    words = evidence.voice.for_class + row_words(shift, evidence.voice)
+    breaches = _over(evidence, policy, "max_row_change", [(None, shift.extreme, words)])
     yield Check(evidence.on_rows(shift.rows), "the 95th percentile", breaches=breaches)
 
 
 def _over(
-    evidence: Evidence, rule: str, limit: float, changes: Iterable[tuple[str | None, float, str]]
+    evidence: Evidence, policy: Policy, rule: str, changes: Iterable[tuple[str | None, float, str]]
 ) -> list[Breach]:
+    limit = getattr(policy, rule)
     return [
         Breach(
             feature=feature,
             rule=rule,
-            size=evidence.voice.scale.figure(effect),
+            size=evidence.scale.figure(effect),
             limit=limit,
-            message=f"{words} The policy's {rule} allows {evidence.voice.scale.exact(limit)}.",
+            message=f"{words} The policy's {rule} allows {evidence.scale.exact(limit)}.",
         )
         for feature, effect, words in changes
         if evidence.exceeds(effect, limit)
@@ -72,7 +70,8 @@ def _over(
 
 
 def forbidden(evidence: Evidence, _: Policy) -> Iterator[Check]:
-    scale, tried = evidence.voice.scale, evidence.numbers.tried
+    scale = evidence.scale
+    tried = evidence.numbers.tried
     for name, trials in evidence.study.review.forbidden.items():
         if not trials:
             yield Check("Checked against the model's inputs", name, _NOT_TAKEN)

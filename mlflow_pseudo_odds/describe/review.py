@@ -57,12 +57,15 @@ def reviewed(
 
 
 def _verdict(policy: Policy, evidence: Evidence) -> Verdict:
-    voice, plans = evidence.voice, evidence.numbers.model.plan.features
-    position_of = {plan.feature.name: position for position, plan in enumerate(plans)}
+    voice = evidence.voice
+    model = evidence.numbers.model
+    position_of = {plan.feature.name: at for at, plan in enumerate(model.plan.features)}
     checks: dict[str, list[Check]] = defaultdict(list)
-    for name, rules in policy.features.items():
-        for rule in rules.given:
-            ruled = feature_rules.Ruled(evidence, position_of[name], rule)
+    for name, plan in evidence.study.review.features.items():
+        feature = model.feature(position_of[name])
+        effects = model.effects(position_of[name])[evidence.output]
+        for rule in plan.rules.given:
+            ruled = feature_rules.Ruled(evidence, rule, plan, feature, effects)
             checks[rule].append(FEATURE_RULES[rule](ruled))
     for rule in policy.given:
         checks[rule] += MODEL_RULES[rule](evidence, policy)

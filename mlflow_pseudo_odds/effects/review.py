@@ -72,7 +72,9 @@ def reversals(curves: Floats, sign: int) -> Floats:
 
 
 def _run_trials(study: Study, model: Measured) -> dict[Trial, Tried]:
-    predictor, workers, rows = study.subject.predictor, study.workers, study.rows
+    predictor = study.subject.predictor
+    workers = study.workers
+    rows = study.rows
     trials = study.review.trials
     sweeps = [trial.sweep for trial in trials]
     choice = choose(predictor, sweeps, rows.frame, study.options.engine, workers)

@@ -66,7 +66,8 @@ def plan_review(
     baseline: "Subject | None",
 ) -> Review:
     """Refuse what cannot be checked, and fix what will be tried."""
-    policy, predictor = options.policy, subject.predictor
+    policy = options.policy
+    predictor = subject.predictor
     if policy is None:
         return Review()
     if not predictor.scale.has_figures:
@@ -182,6 +183,8 @@ def _check_fits(feature: Feature, rules: Rules, scale: Scale, has_targets: bool)
     if len(feature.grid) < 2:
         for rule in ("monotone", headline):
             refuse(rule, "cannot be checked: it has one value here. Review on rows where it varies")
+    if isinstance(feature, NumericFeature) and not feature.headline:
+        refuse(headline, f"cannot be checked: too few rows differ. Use {scale.span_rule}")
     if not feature.has_missing:
         refuse("missing", "cannot be checked: no row lacks it. Review on data where some do")
     if not has_targets:
