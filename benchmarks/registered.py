@@ -42,8 +42,8 @@ MODELS = {
 }
 
 
-def with_ratios(data, X, y):
-    """The same model twice: its first step adds two ratios, or the table holds them."""
+def with_ratio_step(X):
+    """A pipeline whose first step adds two ratios, that step's function, and the same as text."""
     first, second, third, fourth = X.select_dtypes("number").columns[2:6]
     derived = {"one": f"{first} / (abs({second}) + 1)", "two": f"{third} / (abs({fourth}) + 1)"}
 
@@ -52,7 +52,13 @@ def with_ratios(data, X, y):
             one=rows[first] / (abs(rows[second]) + 1), two=rows[third] / (abs(rows[fourth]) + 1)
         )
 
-    model = make_pipeline(FunctionTransformer(add), usual_steps(), xgboost()).fit(X, y)
+    return make_pipeline(FunctionTransformer(add), usual_steps(), xgboost()), add, derived
+
+
+def with_ratios(data, X, y):
+    """The same model twice: its first step adds the ratios, or the table holds them."""
+    model, add, derived = with_ratio_step(X)
+    model.fit(X, y)
     race("a first step that adds ratios", model, data, X)
     race("the same ratios as `derived`", model[1:], data, add(X), (model, X), derived=derived)
 

@@ -30,13 +30,13 @@ def logged(flavor, model, **arguments):
         return flavor.log_model(*given, name="model", pip_requirements=[], **arguments).model_uri
 
 
-def evaluate(uri, X, y, **options):
+def evaluate(uri, X, y, model_type="classifier", **options):
     with mlflow.start_run():
         return mlflow.models.evaluate(
             uri,
             X.assign(target=y),
             targets="target",
-            model_type="classifier",
+            model_type=model_type,
             evaluators=["pseudo_odds"],
             evaluator_config={"pseudo_odds": options},
         )

@@ -23,7 +23,10 @@ def _unchanged(scores: Floats) -> Floats:
 
 def _logistic(scores: Floats) -> Floats:
     with np.errstate(over="ignore"):  # several times as fast as `special.expit`
-        return 1 / (1 + np.exp(-scores))
+        odds_against = np.negative(scores)
+        np.exp(odds_against, out=odds_against)
+    odds_against += 1
+    return np.reciprocal(odds_against, out=odds_against)
 
 
 def _softmax(scores: Floats) -> Floats:

@@ -11,6 +11,7 @@ from mlflow_pseudo_odds.engines.formulas import Terms
 from mlflow_pseudo_odds.engines.interface import Scores
 from mlflow_pseudo_odds.engines.moves import Mark, Move, Moves, anywhere
 from mlflow_pseudo_odds.engines.reading import Reading
+from mlflow_pseudo_odds.engines.workers import Workers
 from mlflow_pseudo_odds.models.pipelines import library, sklearn_name
 from mlflow_pseudo_odds.models.predictor import check_finite
 
@@ -26,7 +27,8 @@ def is_linear(model: Any) -> bool:
 
 
 class Linear:
-    def __init__(self, model: Any, example: Block) -> None:
+    def __init__(self, model: Any, example: Block, workers: Workers) -> None:
+        self._workers = workers
         weights = model.params if library(model) == "statsmodels" else model.coef_
         # A negative binomial's dispersion follows its coefficients.
         self._weights = np.atleast_2d(np.asarray(weights, float)).T[: example.width]
@@ -37,7 +39,8 @@ class Linear:
     def score(self, rows: Block, moves: Moves) -> Scores:
         matrix, unchanged = rows.once(self, lambda: self._as_they_are(rows))
         # Values for each cell are summed at once, so that they need not be kept.
-        varied = {s: self._terms(move.varied) for s, move in moves.items() if move.varied}
+        given = {sweep: move.varied for sweep, move in moves.items() if move.varied}
+        varied = dict(zip(given, self._workers.map(self._terms, given.values()), strict=True))
         held_by = {s: (Move(m.asked, m.alike, {}), m.columns) for s, m in moves.items()}
 
         def swept(sweep: int) -> Floats:

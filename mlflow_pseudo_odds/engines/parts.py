@@ -113,7 +113,7 @@ class Builder:
         name = fast_engine(model, self.predictor, self.least_trees)
         part: Any
         if name == "linear":
-            part = Linear(model, rows)
+            part = Linear(model, rows, self.workers)
         else:
             part = self._once(model, lambda: trees.walked(model, called, rows, self.workers))
             moves = {**moves, **part.at_thresholds(rows)}
@@ -132,9 +132,9 @@ class Builder:
     ) -> Built:
         parts, scored = zip(*(self._member(each, rows, moves) for each in members), strict=True)
         if wrappers.is_stack(model):
-            stacked = wrappers.stacked(scored, rows, moves, model.passthrough)
+            stacked = wrappers.stacked(scored, rows, moves, model.passthrough, self.workers)
             final, exact = self._model(model.final_estimator_, method, False, *stacked)
-            return Built(wrappers.Stacked(parts, final, model.passthrough), exact)
+            return Built(wrappers.Stacked(parts, final, model.passthrough, self.workers), exact)
         has_own_code = sklearn_name(model) == "TransformedTargetRegressor"
         summed = wrappers.Summed(members, parts, None if has_own_code else self.workers)
         return Built(summed, summed.combine(scored, moves))

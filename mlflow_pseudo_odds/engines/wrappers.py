@@ -134,6 +134,7 @@ class Stacked:
     parts: Sequence[Part]
     final: Part
     passthrough: bool
+    workers: Workers
 
     @property
     def width(self) -> int:
@@ -141,7 +142,7 @@ class Stacked:
 
     def score(self, rows: Block, moves: Moves) -> Scores:
         scored = [part.score(rows, moves) for part in self.parts]
-        return self.final.score(*stacked(scored, rows, moves, self.passthrough))
+        return self.final.score(*stacked(scored, rows, moves, self.passthrough, self.workers))
 
     def marks(self, moves: Moves) -> Iterator[Mark]:
         yield from (mark for part in self.parts for mark in part.marks(moves))
@@ -150,7 +151,7 @@ class Stacked:
 
 
 def stacked(
-    scored: Sequence[Scores], rows: Block, moves: Moves, passthrough: bool
+    scored: Sequence[Scores], rows: Block, moves: Moves, passthrough: bool, workers: Workers
 ) -> tuple[Block, Moves]:
     """The final estimator's rows and moves."""
     scores = np.hstack([each.unchanged for each in scored])
@@ -162,4 +163,4 @@ def stacked(
         return Move(kept.asked, kept.alike, {**dict(enumerate(columns)), **kept.varied})
 
     table = np.hstack([scores, rows.native]) if passthrough else scores
-    return Block(table), {sweep: restacked(sweep) for sweep in moves}
+    return Block(table), dict(zip(moves, workers.map(restacked, moves), strict=True))

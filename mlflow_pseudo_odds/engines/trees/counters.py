@@ -5,7 +5,6 @@ include answers to questions about numbers, so a counter gets a column for each 
 the columns then depend on the levels alone.
 """
 
-import json
 import tempfile
 from collections.abc import Sequence
 from functools import cached_property
@@ -15,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from pydantic_core import from_json
 
 from mlflow_pseudo_odds.arrays import Floats
 from mlflow_pseudo_odds.engines.blocks import Block
@@ -39,7 +39,7 @@ def exported(model: Any, pool: Any = None) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.json")
         model.save_model(str(path), format="json", pool=pool)
-        return json.loads(path.read_bytes())
+        return from_json(path.read_bytes())  # several times as fast as `json` on numbers
 
 
 class CounterReading(Reading):
