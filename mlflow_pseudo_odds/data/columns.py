@@ -84,6 +84,10 @@ class Column:
     example: Positions
     """A row that holds each distinct value."""
 
+    def totals(self, weights: Floats) -> Floats:
+        """The rows' weight at the gaps, then at each distinct value."""
+        return np.bincount(self.codes + 1, weights).astype(float)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Levels(Column):

@@ -48,7 +48,7 @@ def level_feature(column: Levels, rows: Rows, request: Request) -> LevelFeature:
     missing = request.missing_value(column) if columns == [column.name] else None
     if len(columns) == 1 and not request.named and _has_too_many(column, request):
         raise _why_text_is_skipped(column)
-    weights = np.bincount(column.codes + 1, rows.weights)[1:]
+    weights = column.totals(rows.weights)[1:]
     chosen, reference = _choose(column, weights, request)
     if len(chosen) + (missing is not None) < 2 or not chosen:
         too_few = f"Fewer than two of its levels have {request.min_rows} rows. Lower min_rows."

@@ -104,7 +104,7 @@ def numeric_feature(column: Numbers, rows: Rows, request: Request) -> NumericFea
     apart = missing is not None or len(column.special)
     if not len(values) or (len(values) == 1 and not apart and request.grid is None):
         raise Constant(len(values) + len(column.special))
-    weights = np.bincount(column.codes + 1, rows.weights)[1:][column.ordinary]
+    weights = column.totals(rows.weights)[1:][column.ordinary]
     ranked = np.repeat(values, column.counts[column.ordinary])
     rounder = Rounder(
         ruler=column.ruler,

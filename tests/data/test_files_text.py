@@ -237,6 +237,13 @@ def test_a_rare_count_that_equals_the_sum_of_the_others_is_data(read):
     assert read(text, {"x": None})["x"].tolist() == counts
 
 
+def test_a_row_of_usual_flags_or_of_filled_gaps_is_data(read):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 30))).add_prefix("x")
+    table.iloc[[50, -1]] = np.nan
+    for data in (table.fillna(table.mean()), (table > 0.1) * 1):
+        assert len(read(data.to_csv(index=False), Expected(keep_others=True))) == 200
+
+
 def test_a_missing_column_is_named_with_its_near_match(read):
     with pytest.raises(PseudoOddsError, match=r"no column 'income'\. Is 'incom' meant"):
         read("age,incom\n1,2\n", {"age": None, "income": None})

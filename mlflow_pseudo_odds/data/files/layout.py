@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
+from itertools import islice
 from statistics import multimode
 
 import numpy as np
@@ -25,6 +26,7 @@ MOST_CELLS = 100_000_000
 NO_ROWS = "It has no rows of data. Check the export that made it."
 _FOOTER_ROWS = 10
 _COMPARED_ROWS = 200
+_MOST_AVERAGES = 20
 _BY_CHANCE = 1e-5
 _LARGEST = 1e150  # whose square is still a float
 
@@ -114,6 +116,7 @@ def refuse_footer(table: pa.Table, place: Callable[[int], str]) -> None:
         return
     body = table[:end]
     near = [_contents(column[-_COMPARED_ROWS:]) for column in body[1:].columns]
+    marks = set(re.findall(r"\d([.,])\d", " ".join(cell for cells in near for cell in cells[-20:])))
     numbers = cache(lambda at, mark: as_numbers(table[at], mark))
 
     def sums_up(cells: Row, rows: slice, mark: str) -> bool:
@@ -127,7 +130,7 @@ def refuse_footer(table: pa.Table, place: Callable[[int], str]) -> None:
     found = [
         row
         for row, cells in {0: _rows(table[:1])[0], **last}.items()
-        if any(sums_up(cells, slice(row) if row else slice(1, None), mark) for mark in ".,")
+        if any(sums_up(cells, slice(row) if row else slice(1, None), mark) for mark in marks or ".")
     ]
     for row, cells in reversed(last.items()):
         if not _is_note(cells, near, body):
@@ -146,10 +149,9 @@ def _is_note(cells: Row, above: list[list[str]], body: pa.Table) -> bool:
     widths = map(_filled, zip(*above, strict=True))
     if len(filled) == 1 and (min(widths) > 2 or not any(above[at])):
         return True
-    if (
-        "a" not in _shape(cells[at])
-        or pc.index(pc.utf8_trim_whitespace(body[at]), cells[at]).as_py() >= 0
-    ):
+    if "a" not in _shape(cells[at]):
+        return False
+    if pc.index(pc.utf8_trim_whitespace(body[at]), cells[at]).as_py() >= 0:
         return False
     # It starts with new text, but so does each row of a table that starts with a name or an ID.
     shapes = [set(map(_shape, set(column))) for column in above]
@@ -172,11 +174,8 @@ def _has_total(cells: Row, mark: str, others: _Others, near: list[list[str]]) ->
             values = others(at)
             # In a column of rare counts, a 3 below three 1s is chance.
             are_many = np.count_nonzero(values) >= np.clip(len(values) / 2, 3, 20)
-            if (
-                are_many
-                and abs(values.sum() - total) <= rounding
-                and abs(total) > abs(values).max()
-            ):
+            is_sum = abs(values.sum() - total) <= rounding
+            if are_many and is_sum and abs(total) > abs(values).max():
                 return True
     return False
 
@@ -184,12 +183,12 @@ def _has_total(cells: Row, mark: str, others: _Others, near: list[list[str]]) ->
 def _are_averages(cells: Row, mark: str, others: _Others) -> bool:
     """Whether each number is its column's mean, as closely as no row of data would be."""
     chance = 1.0
-    for at, mean, rounding in _numbers(cells, mark):
-        if len(values := others(at)):
-            if abs(values.mean() - mean) > rounding:
-                return False
-            as_close = np.mean(abs(values - mean) <= rounding)  # gaps may be filled with the mean
-            chance *= max(as_close, rounding / (values.std() + rounding))
+    for at, mean, rounding in islice(_numbers(cells, mark), _MOST_AVERAGES):
+        values = others(at)
+        if len(values) and abs(values.mean() - mean) > rounding:
+            return False
+        if len(values) and mean not in values:  # a flag's usual value, or a gap that was filled
+            chance *= rounding / (values.std() + rounding)
     return bool(chance < _BY_CHANCE)
 
 

@@ -46,7 +46,7 @@ class Matcher:
         alike = defaultdict(list)
         for column in self._columns:
             if 2 * len(column.counts) <= self._rows:
-                sums = self._sums(column)
+                sums = column.totals(self._marks)
                 alike[np.sort(sums[sums > 0]).tobytes()].append(column)
         for group in (group for group in alike.values() if len(group) > 1):
             sizes = np.bincount(group[0].codes + 1)
@@ -71,7 +71,7 @@ class Matcher:
             telling = np.flatnonzero(
                 _log_chance(np.array([counts, self._rows - counts])) < self._bar
             )
-            sums = self._sums(column)[1:][telling]
+            sums = column.totals(self._marks)[1:][telling]
             keeper = [keepers.setdefault(each, column.name) for each in sums.tolist()]
             own = {p: k for p, k in zip(telling.tolist(), keeper, strict=True) if k != column.name}
             if own and len(counts) - len(own) >= 2:  # or no headline would be left
@@ -114,10 +114,6 @@ class Matcher:
         sizes = sizes[sizes > 0]
         runs = np.count_nonzero(np.diff(level_at[level_at > -2])) + 1
         return runs == len(sizes) and _log_chance(sizes) + gammaln(runs + 1) < self._bar
-
-    def _sums(self, column: Column) -> Floats:
-        """For missing, then for each value."""
-        return np.bincount(column.codes + 1, self._marks)
 
 
 def _log_chance(sizes: Positions) -> Any:

@@ -96,8 +96,8 @@ def _holds(form: str, column: Numbers, first: Numbers, second: Numbers) -> bool:
         (a != 0) & (b != 0) & (wanted != 0),
         *(abs(wanted - x) > 2 * tolerance for x in (a, b)),
     ]
-    return (
-        bool((abs(given - wanted) <= tolerance).all())
+    return bool(
+        (abs(given - wanted) <= tolerance).all()
         and min(map(np.count_nonzero, telling)) >= FEW_ROWS
         and all(np.ptp(each) > 0 for each in (wanted, a, b))
     )
