@@ -45,7 +45,8 @@ def explain_rows(model: Any, rows: Any, data: Any, y: Any = None, **options: Any
 
     Args:
         model: As in `explain`.
-        rows: The rows to explain, in any form that `data` may have. Their index names them.
+        rows: The rows to explain, in any form that `data` may have, or one row as a Series or
+            a dict. Their index names them.
         data: The table that gives each feature's reference, as `X` does in `explain`.
         y: The targets of `data`, which only name the outcome and its classes.
         **options: Those of `explain`, but for `baseline`, `policy` and `by`.

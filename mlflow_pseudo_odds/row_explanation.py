@@ -11,7 +11,7 @@ import pandas as pd
 
 from mlflow_pseudo_odds.arrays import Floats
 from mlflow_pseudo_odds.data.feature import find
-from mlflow_pseudo_odds.describe.reasons import RowStories
+from mlflow_pseudo_odds.describe.reasons import RowStories, label_text
 from mlflow_pseudo_odds.errors import PseudoOddsError, unknown
 from mlflow_pseudo_odds.report.text import one_line
 from mlflow_pseudo_odds.results.result import Result
@@ -98,8 +98,8 @@ class RowExplanation:
         found = np.flatnonzero(self.stories.frame.index.to_flat_index().isin([row]))
         if len(found) != 1:
             raise PseudoOddsError(
-                f"{len(found):,} of the rows have the index label {row!r}. Name one by a label of "
-                "its own."
+                f"{len(found):,} of the rows have the index label {label_text(row)}. Name one by a "
+                "label of its own."
             )
         return int(found[0])
 

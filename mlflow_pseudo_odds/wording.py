@@ -35,7 +35,8 @@ def factor(ratio: float) -> str:
 def change(ratio: float) -> str:
     """How far something rises or falls: `by 40%`, `by 29%`, `5.9-fold`."""
     if 0.505 < ratio < 1.995:
-        return f"by {percent(abs(ratio - 1))}"
+        share = abs(ratio - 1)
+        return f"by {percent(share)}" if share < 0.5 else f"by {share:.0%}"
     return f"{factor(max(ratio, 1 / ratio)).replace('x', '')}-fold"
 
 
@@ -78,6 +79,14 @@ def value_text(value: "Value | None", kind: "Kind", beside: Sequence["Value"] = 
     nearest = min(others, key=lambda other: abs(other - value), default=math.inf)
     digits = next((d for d in range(3, 17) if number(value, d) != number(nearest, d)), 17)
     return number(value, digits)
+
+
+def held(columns: Sequence[str]) -> str:
+    """The end of a sentence: `, with dti held as it is`."""
+    if not columns:
+        return ""
+    they_are = "it is" if len(columns) == 1 else "they are"
+    return f", with {joined(columns, 'and')} held as {they_are}"
 
 
 def named(feature: str, value: str) -> str:

@@ -5,9 +5,9 @@ from typing import get_args
 
 import numpy as np
 
-from mlflow_pseudo_odds.data.feature import FEW_ROWS
 from mlflow_pseudo_odds.describe import stories
 from mlflow_pseudo_odds.describe.flags import cautions
+from mlflow_pseudo_odds.describe.outcomes import backing
 from mlflow_pseudo_odds.describe.topic import MINOR, Topic
 from mlflow_pseudo_odds.effects.shapes import CLIFF
 from mlflow_pseudo_odds.results.summary import Finding, FindingKind, Pair, Provenance
@@ -90,7 +90,8 @@ def _driven_by(topic: Topic, cells: list[int], opening: str) -> str | None:
         effect = abs(topic.profile.effects[cell])
         share = topic.numbers.weights[cell] / topic.numbers.weights.sum()
         matters = effect * np.sqrt(share * (1 - share)) > 0.5 * topic.profile.importance
-        if matters and effect > topic.scale.threshold(2) and topic.numbers.rows[cell] >= FEW_ROWS:
+        is_common = topic.numbers.rows[cell] >= topic.enough_rows
+        if matters and is_common and effect > topic.scale.threshold(2):
             return f"{opening} {stories.apart(topic, cell)}"
     return None
 
@@ -98,15 +99,15 @@ def _driven_by(topic: Topic, cells: list[int], opening: str) -> str | None:
 def _turn(topic: Topic) -> str | None:
     turn = topic.profile.shape.turn
     if turn and turn.arm > topic.scale.threshold(2):
-        return _if_backed(" ".join(stories.turning(topic, turn)), stories.backs_turn(topic, turn))
+        backed = topic.backs(turn.left, turn.cell, turn.right)
+        return _if_backed(" ".join(stories.turning(topic, turn)), backed)
     return None
 
 
 def _cliff(topic: Topic) -> str | None:
     cliff = topic.profile.shape.cliff
     if cliff and abs(cliff.effect) > topic.scale.threshold(CLIFF):
-        backed = topic.outcomes.backs(cliff.left, cliff.right) if topic.outcomes else None
-        return _if_backed(stories.moving(topic, cliff), backed)
+        return _if_backed(stories.moving(topic, cliff), topic.backs(cliff.left, cliff.right))
     return None
 
 
@@ -120,7 +121,7 @@ def _if_backed(words: str, backed: bool | None) -> str | None:
     """A shape that the outcomes do not back may be noise, and is no finding."""
     if backed is None:
         return f"{words} This is the model's alone: no outcomes checked it."
-    return f"{words} The outcomes back this." if backed else None
+    return " ".join([words, *backing(backed)]) if backed else None
 
 
 _OF_A_NOTABLE_CURVE: dict[FindingKind, Callable[[Topic], str | None]] = {

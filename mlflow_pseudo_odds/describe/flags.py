@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 
-from mlflow_pseudo_odds.data.feature import FEW_ROWS
 from mlflow_pseudo_odds.describe.topic import Topic
+from mlflow_pseudo_odds.describe.voice import if_thin
 from mlflow_pseudo_odds.results.curve import Flag
 from mlflow_pseudo_odds.wording import value_text
 
 
 def _views_differ(topic: Topic) -> str | None:
-    if not (headline := topic.profile.headline) or headline.rows < FEW_ROWS:
+    if not (headline := topic.profile.headline) or headline.rows < topic.enough_rows:
         return None
     near, overall, voice = headline.effect, headline.over_all_rows, topic.voice
     opposite = near * overall < 0 and min(abs(near), abs(overall)) > 0.05 * topic.scale.unit
@@ -42,9 +42,12 @@ def _clipped(topic: Topic) -> str | None:
 
 def _few_rows(topic: Topic) -> str | None:
     headline = topic.profile.headline
-    if not headline or headline.rows >= FEW_ROWS:
+    if not headline or headline.rows >= topic.enough_rows:
         return None
-    return f"The figure for {topic.name} rests on fewer than {FEW_ROWS} rows at one of its values."
+    return (
+        f"The figure for {topic.name} rests on fewer than {topic.enough_rows} rows at one of its "
+        "values."
+    )
 
 
 def _groups_differ(topic: Topic) -> str | None:
@@ -54,17 +57,19 @@ def _groups_differ(topic: Topic) -> str | None:
     return (
         f"{topic.voice.for_class}Groups differ: {topic.instead(gap.start, gap.end)} gives "
         f"{topic.voice.effect(gap.effect(gap.high))} where {topic.by} is {high}, but "
-        f"{topic.voice.effect(gap.effect(gap.low))} where it is {low}."
+        f"{topic.voice.effect(gap.effect(gap.low))} where it is {low}{topic.held}."
+        f"{if_thin(gap.rows, topic.enough_rows)}"
     )
 
 
 def _extrapolates(topic: Topic) -> str | None:
     if not (dependence := topic.numbers.dependence):
         return None
-    start = f"{topic.name} is largely determined by other features, chiefly {dependence.partner}"
-    if topic.feature.kind == "categorical":
-        return f"{start}, so its figures rest on rows that do not occur."
-    return f"{start}, so its PDP rests on rows that do not occur."
+    rests = "figures rest" if topic.feature.kind == "categorical" else "PDP rests"
+    return (
+        f"{topic.name} is largely determined by other features, chiefly {dependence.partner}, so "
+        f"its {rests} on rows that seldom occur."
+    )
 
 
 _FLAGS: dict[Flag, Callable[[Topic], str | None]] = {

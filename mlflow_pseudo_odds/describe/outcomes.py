@@ -96,24 +96,33 @@ def evidence(topic: Topic, start: int, end: int) -> list[str]:
     ]
 
 
-def whole(topic: Topic) -> list[str]:
-    """The support of the whole curve, unless the evidence on its main figure has said as much."""
-    profile, outcomes = topic.profile, topic.outcomes
+def backing(backed: bool | None) -> list[str]:
+    """To follow a shape that has no one figure."""
+    if backed is None:
+        return []
+    return ["The outcomes back this." if backed else "These outcomes do not prove this."]
+
+
+def whole(topic: Topic, seems_backed: bool | None) -> list[str]:
+    """The support of the whole curve, unless the evidence told so far has said as much."""
+    shape, outcomes = topic.profile.shape, topic.outcomes
     if not outcomes or _range(topic) < topic.scale.threshold(FLAT):
         return []
     if outcomes.support == "contradicted":
         return ["Taken as a whole, this curve is contradicted by the outcomes."]
-    told = [(profile.headline.start, profile.headline.end)] if profile.headline else []
-    if turn := profile.shape.turn:
-        told += [(turn.left, turn.cell), (turn.cell, turn.right)]
     is_backed = outcomes.support == "backed"
-    if profile.shape.is_flat or (
-        not profile.shape.is_noisy and is_backed == any(outcomes.backs(*cells) for cells in told)
-    ):
+    if shape.is_flat or is_backed == seems_backed:
         return []
-    if is_backed:
-        return ["Taken as a whole, this curve is backed by the outcomes."]
-    return ["Taken as a whole, this curve is unproven: these outcomes cannot tell it from noise."]
+    if not is_backed:
+        return [
+            "Taken as a whole, this curve is unproven: these outcomes cannot tell it from noise."
+        ]
+    if shape.is_noisy:
+        return [
+            "It is not all noise: taken as a whole, the curve is backed by the outcomes, though "
+            "any one bump may be chance."
+        ]
+    return ["Taken as a whole, this curve is backed by the outcomes."]
 
 
 def findings(topics: list[Topic]) -> Iterator[Finding]:
@@ -134,10 +143,8 @@ def findings(topics: list[Topic]) -> Iterator[Finding]:
             opening = f"{topic.voice.for_class}The model overstates an effect of {topic.name}."
             yield topic.finding("overstated", f"{opening} {overstated.told}")
         if missed := next((each for each in contrasts if each.is_missed(clear)), None):
-            has_some = missed.effect * np.sign(missed.interval.estimate) > topic.scale.threshold(
-                FLAT
-            )
-            verb = "understates" if has_some else "misses"
+            shared = missed.effect * np.sign(missed.interval.estimate)
+            verb = "understates" if shared > topic.scale.threshold(FLAT) else "misses"
             opening = f"{topic.voice.for_class}The model {verb} an effect of {topic.name}."
             yield topic.finding("missed", f"{opening} {missed.told}")
 
@@ -217,6 +224,8 @@ def _unproven(topic: Topic, overstated: _Contrast | None) -> str:
     words = f"{topic.name} matters to {topic.voice.subject}, but these outcomes do not back it."
     if overstated:
         return f"{words} {overstated.told}"
+    if dependence := topic.numbers.dependence:
+        return f"{words} Its effect is hard to tell from that of {dependence.partner}."
     return (
         f"{words} It may be noise that the model has learnt, or these rows may be too few to tell."
     )

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from mlflow_pseudo_odds.data.feature import Feature
+from mlflow_pseudo_odds.data.feature import FEW_ROWS, Feature
 from mlflow_pseudo_odds.data.numeric import NumericFeature
-from mlflow_pseudo_odds.describe.voice import Voice
+from mlflow_pseudo_odds.describe.voice import Voice, if_thin
 from mlflow_pseudo_odds.effects.pairs import Interaction
 from mlflow_pseudo_odds.effects.pairs.splits import Side, Split
 from mlflow_pseudo_odds.effects.shapes import FLAT
 from mlflow_pseudo_odds.results.summary import Pair
-from mlflow_pseudo_odds.wording import joined, named, value_text
+from mlflow_pseudo_odds.wording import held, joined, named, value_text
 
 
 def pair_of(
@@ -26,7 +26,7 @@ def pair_of(
     elif found.candidate.split is None:
         story = f"The effect of {first.name} depends on {second.name}."
     else:
-        story = _story(first, second, found.candidate.split, voice)
+        story = _story(first, second, found.candidate.split, voice) + if_thin(found.rows, FEW_ROWS)
     return Pair(
         features=(first.name, second.name),
         slug=f"{slug_of[first.name]}.{slug_of[second.name]}",
@@ -47,17 +47,22 @@ def _story(moved: Feature, switch: Feature, split: Split, voice: Voice) -> str:
     start, end = (value_text(moved.label(cell), moved.kind, moved.grid) for cell in split.move)
     move = f"{named(moved.name, end)} instead of {start}"
     where = _condition(switch, split.side)
-    here, elsewhere = voice.effect(split.inside), voice.effect(split.outside)
+    others = [cell for cell in range(switch.cells) if cell not in split.side.cells]
+    otherwise = "elsewhere"
+    if switch.cells == 2 and split.side.edge is None:
+        otherwise = f"where it is {value_text(switch.label(others[0]), switch.kind)}"
+    inside = voice.effect(split.inside)
+    outside = voice.effect(split.outside)
     least = min(abs(split.inside), abs(split.outside))
     if split.inside * split.outside < 0 and least > voice.scale.threshold(FLAT):
         verbs = ("raises", "lowers") if split.inside > 0 else ("lowers", "raises")
         return (
-            f"{move} {verbs[0]} {voice.subject} where {where} ({here}), and {verbs[1]} "
-            f"{voice.scale.pronoun} elsewhere ({elsewhere})."
+            f"{move} {verbs[0]} {voice.subject} where {where} ({inside}), and {verbs[1]} "
+            f"{voice.scale.pronoun} {otherwise} ({outside}){held(moved.held)}."
         )
     return (
         f"With {move}, {voice.subject} {voice.scale.stands(voice.scale.figure(split.inside))} "
-        f"where {where}, and {elsewhere} elsewhere."
+        f"where {where}, and {outside} {otherwise}{held(moved.held)}."
     )
 
 

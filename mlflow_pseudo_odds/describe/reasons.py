@@ -15,7 +15,7 @@ from mlflow_pseudo_odds.describe.voice import Voice
 from mlflow_pseudo_odds.effects.reasons import Reasons
 from mlflow_pseudo_odds.effects.shapes import FLAT
 from mlflow_pseudo_odds.prepare.study import Study
-from mlflow_pseudo_odds.wording import joined, named, number, value_text
+from mlflow_pseudo_odds.wording import count, held, named, number, value_text
 
 LARGE_REMAINDER = 1.5
 
@@ -30,6 +30,8 @@ class RowStories:
     values: pd.DataFrame
     """A column for each feature."""
     references: list[Any]
+    unexplained: list[str]
+    """The model's inputs that no feature moves."""
     voices: list[Voice]
     points: float | None
     """Under `score`, the points that a unit of log-odds is worth."""
@@ -41,11 +43,14 @@ class RowStories:
         many = predictor.task == "multiclass"
         features = reasons.features
         offset = {} if rows.offset is None else {options.offset: rows.offset}
+        moved = {name for each in features for name in each.values}
+        moved |= {follower.name for each in features for follower in each.derived}
         return cls(
             reasons=reasons,
             frame=rows.frame.assign(**offset),
             values=pd.DataFrame({each.name: _read(each, rows.frame).array for each in features}),
             references=[_read(each, each.values).iloc[each.reference] for each in features],
+            unexplained=[name for name in study.subject.inputs if name not in moved],
             voices=[Voice(predictor.scale, target, own, many) for own in predictor.explained],
             points=-options.score.double / np.log(2) if options.score else None,
         )
@@ -96,10 +101,14 @@ class RowStories:
 
     def heading(self, row: int, output: int) -> str:
         voice, total = self.voices[output], self.reasons.total[output, row]
+        unexplained = held(self.unexplained)
+        if len(self.unexplained) > 3:
+            unexplained = f", with {len(self.unexplained):,} other columns held as they are"
         return (
-            f"Row {self.frame.index[row]}: the model's {voice.scale.response_noun(voice.event)} is "
+            f"Row {label_text(self.frame.index[row])}: the model's "
+            f"{voice.scale.response_noun(voice.event)} is "
             f"{voice.response(self.reasons.predictions[output, row])}. Against every feature at "
-            f"its reference, {voice.noun} {self._stands(total, voice)}."
+            f"its reference, {voice.noun} {self._stands(total, voice)}{unexplained}."
         )
 
     def sentences(self, row: int, output: int, top: int) -> list[str]:
@@ -111,8 +120,8 @@ class RowStories:
         lines = [self._reason(row, each, effects[each], voice) for each in told]
         if others := np.count_nonzero(np.delete(effects, told)):
             rest = self._size(np.delete(effects, told).sum(), voice)
-            plural = "other features together give" if others > 1 else "other feature gives"
-            lines.append(f"{others:,} {plural} {rest}.")
+            which = count(others, "other feature" if told else "feature")
+            lines.append(f"{which} {'together give' if others > 1 else 'gives'} {rest}.")
         return [*lines, self.remainder(row, output)]
 
     def remainder(self, row: int, output: int) -> str:
@@ -135,25 +144,28 @@ class RowStories:
 
     def _reason(self, row: int, position: int, effect: float, voice: Voice) -> str:
         feature, (own, reference) = self.reasons.features[position], self.comparison(row, position)
-        held = f", with {joined(feature.held, 'and')} held" if feature.held else ""
         return (
             f"With {named(feature.name, own)} instead of {reference}, this row's {voice.quantity} "
-            f"{self._stands(effect, voice)}{held}."
+            f"{self._stands(effect, voice)}{held(feature.held)}."
         )
 
     def _stands(self, effect: float, voice: Voice) -> str:
         return voice.scale.stands(voice.scale.figure(effect)) + self._in_points(effect)
 
     def _size(self, effect: float, voice: Voice) -> str:
-        return voice.effect(effect if abs(effect) > voice.scale.rounding else 0) + self._in_points(
-            effect
-        )
+        effect = effect if abs(effect) > voice.scale.rounding else 0
+        return voice.effect(effect) + self._in_points(effect)
 
     def _in_points(self, effect: float) -> str:
         if not self.points:
             return ""
         points = round(effect * self.points, 1)
         return f" ({'+' if points > 0 else ''}{number(points, 4)} points)"
+
+
+def label_text(label: Any) -> str:
+    """An index label, which has parts where the index has several levels."""
+    return f"({', '.join(map(str, label))})" if isinstance(label, tuple) else str(label)
 
 
 def _read(feature: Feature, frame: pd.DataFrame) -> pd.Series:

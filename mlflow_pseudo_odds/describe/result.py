@@ -73,6 +73,7 @@ def _topics(
             by=by,
             outcomes=numbers.outcomes.of(position, output),
             counts=numbers.outcomes.counts[position][output],
+            enough_rows=numbers.outcomes.enough_rows,
         )
         for output, voice in enumerate(voices)
     ]

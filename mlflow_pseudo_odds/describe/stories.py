@@ -7,7 +7,7 @@ import numpy as np
 
 from mlflow_pseudo_odds.data.feature import FEW_ROWS
 from mlflow_pseudo_odds.data.numeric import NumericFeature
-from mlflow_pseudo_odds.describe.outcomes import evidence, whole
+from mlflow_pseudo_odds.describe.outcomes import backing, evidence, whole
 from mlflow_pseudo_odds.describe.topic import Topic
 from mlflow_pseudo_odds.describe.voice import sentence
 from mlflow_pseudo_odds.effects.profiles import Headline
@@ -16,6 +16,7 @@ from mlflow_pseudo_odds.results.curve import Flag
 from mlflow_pseudo_odds.wording import count, joined, number, percent
 
 WORTH_A_WORD = 0.005  # of the rows
+LARGE_STEP = 3
 _OF_THE_HEADLINE = ("views_differ", "few_rows")
 _DATE_STEPS = {365.25: "year", 30.4375: "month", 7: "week", 1: "day", 1 / 24: "hour"}
 
@@ -24,57 +25,50 @@ def story(topic: Topic, cautions: dict[Flag, str]) -> list[str]:
     """The main sentence first."""
     if not topic.numbers.profiles:
         return [_share_of_labels(topic), *_asides(topic)]
-    shape, cells = _shape(topic, cautions), topic.feature.apart
-    first: list[int] = []
-    if not shape:
-        cautions = {flag: cautions[flag] for flag in cautions if flag not in _OF_THE_HEADLINE}
-        if "both_ways" in cautions:
-            shape = [cautions.pop("both_ways")]
-        else:
-            first = [cell for cell in cells if _matters(topic, cell)]
-            shape = [_directionless(topic)] if len(topic.feature.grid) > 1 else []
-        shape += whole(topic)
-    return [
-        *(words for cell in first for words in _with_evidence(topic, cell)),
-        *shape,
-        *(apart(topic, cell) for cell in cells if cell not in first),
-        *cautions.values(),
-        *_asides(topic),
-    ]
-
-
-def _with_evidence(topic: Topic, cell: int) -> list[str]:
-    return [apart(topic, cell), *evidence(topic, topic.feature.reference, cell)]
+    cells = topic.feature.apart
+    if shape := _shape(topic, cautions):
+        return [*shape, *(apart(topic, c) for c in cells), *cautions.values(), *_asides(topic)]
+    cautions = {flag: cautions[flag] for flag in cautions if flag not in _OF_THE_HEADLINE}
+    told, first = [], []
+    if "both_ways" in cautions:
+        told.append(cautions.pop("both_ways"))
+    else:
+        first = [cell for cell in cells if _matters(topic, cell)]
+        for cell in first:
+            told += [apart(topic, cell), *evidence(topic, topic.feature.reference, cell)]
+        told += [_directionless(topic)] if len(topic.feature.grid) > 1 else []
+    told += whole(topic, seems_backed=None)
+    told += [apart(topic, cell) for cell in cells if cell not in first]
+    return [*told, *cautions.values(), *_asides(topic)]
 
 
 def apart(topic: Topic, cell: int) -> str:
     """Of missing, or of a special value."""
     rows = topic.numbers.rows[cell]
-    how_many = count(rows, "row") + (", too few to rely on" if rows < FEW_ROWS else "")
+    how_many = count(rows, "row") + (", too few to rely on" if rows < topic.enough_rows else "")
     at = f"{topic.name} missing"
     if cell in topic.feature.special_cells:
         at = f"{topic.name} at its special value {topic.text(cell)}"
     stands = topic.scale.stands(topic.scale.figure(topic.profile.effects[cell]))
     return (
         f"With {at} ({how_many}) instead of {topic.text(topic.feature.reference)}, "
-        f"{topic.voice.subject} {stands}{_held(topic)}."
+        f"{topic.voice.subject} {stands}{topic.held}."
     )
 
 
 def turning(topic: Topic, turn: Turn) -> list[str]:
     """Where the curve turns, and its two arms."""
-    voice, scale, effect = topic.voice, topic.scale, topic.profile.effects[turn.cell]
+    voice = topic.voice
+    scale = topic.scale
     reach = scale.verb("peak") if turn.is_peak else f"{scale.verb('are')} lowest"
     place = topic.at(turn.cell)
     if turn.level_until - turn.cell > len(topic.feature.grid) / 10:
         place += f" to {topic.text(turn.level_until)}"
-    if abs(effect) > scale.threshold(FLAT):
-        place += f", {voice.effect(effect)} against {topic.text(topic.feature.reference)}"
     then = scale.verb("fall" if turn.is_peak else "rise")
     first = scale.moves(topic.between(turn.left, turn.cell))
     second = scale.moves(topic.between(turn.cell, turn.right))
     return [
-        sentence(f"{voice.subject} {reach} at {place}, then {then}{_held(topic)}"),
+        sentence(f"{voice.subject} {reach} at {place}, then {then}{topic.held}"),
         sentence(
             f"{voice.noun} {first} from {topic.text(turn.left)} to {topic.text(turn.cell)}, and "
             f"{second} from there to {topic.text(turn.right)}"
@@ -86,7 +80,7 @@ def moving(topic: Topic, move: Move) -> str:
     start = topic.at(move.left)
     where = f"in one step between {start} and" if move.is_step else f"from {start} to"
     moves = topic.scale.moves(move.effect)
-    return sentence(f"{topic.voice.subject} {moves} {where} {topic.text(move.right)}{_held(topic)}")
+    return sentence(f"{topic.voice.subject} {moves} {where} {topic.text(move.right)}{topic.held}")
 
 
 def _share_of_labels(topic: Topic) -> str:
@@ -112,14 +106,8 @@ def _asides(topic: Topic) -> Iterator[str]:
         yield f"Levels that are not shown hold {percent(share)} of the rows."
 
 
-def _held(topic: Topic) -> str:
-    if not (held := topic.feature.held):
-        return ""
-    return f", with {joined(held, 'and')} held as {'it is' if len(held) == 1 else 'they are'}"
-
-
 def _shape(topic: Topic, cautions: dict[Flag, str]) -> list[str]:
-    """Nothing where the curve has no shape to tell."""
+    """Nothing where the curve has no shape to tell. Each figure is followed by its evidence."""
     headline, shape = topic.profile.headline, topic.profile.shape
     if headline is None or shape.is_noisy:
         return []
@@ -127,55 +115,34 @@ def _shape(topic: Topic, cautions: dict[Flag, str]) -> list[str]:
         return []
     lead = None
     # A straight line's one move would only say how far the column's tail reaches.
-    if not shape.turn and abs(headline.effect) < shape.span / 4 and len(shape.stretches) > 1:
+    if abs(headline.effect) < shape.span / 4 and len(shape.stretches) > 1:
         lead = shape.lead
-    told = [_headline(topic, headline)]
-    if shape.turn:
-        told = [*turning(topic, shape.turn), *_on_the_turn(topic, shape.turn), *told]
+    of_headline = [_headline(topic, headline)]
+    averages = [] if "views_differ" in cautions else _probabilities(topic, headline)
+    if turn := shape.turn:
+        cells = [turn.left, turn.cell, turn.right]
+        told = [*turning(topic, turn), *backing(topic.backs(*cells))]
     elif lead:
-        told = [moving(topic, lead), *evidence(topic, lead.left, lead.right), *told]
+        cells = [lead.left, lead.right]
+        told = [moving(topic, lead), *evidence(topic, *cells)]
     else:
-        told += evidence(topic, headline.start, headline.end)
-    told += whole(topic)
-    if "views_differ" not in cautions:
-        told += _probabilities(topic, headline)
-    is_plain = not (shape.turn or lead or (shape.cliff and shape.cliff.is_step))
-    if is_plain and shape.stretches:
-        told += _per_step(topic, headline)
-    if shape.cliff and shape.cliff != lead:
-        told += _cliff(
-            topic, shape.cliff, lead or Move(headline.start, headline.end, headline.effect, False)
-        )
-    return told
+        cells = [headline.start, headline.end]
+        told = [*of_headline, *evidence(topic, *cells)]
+    told += whole(topic, seems_backed=topic.backs(*cells))
+    cliff = shape.cliff
+    of_cliff = _cliff(topic, cliff) if cliff and [cliff.left, cliff.right] != cells else []
+    if turn or lead:
+        return [*told, *of_cliff, *of_headline, *averages]
+    if shape.stretches and not (cliff and cliff.is_step):
+        averages += _per_step(topic, headline)
+    return [*told, *averages, *of_cliff]
 
 
-def backs_turn(topic: Topic, turn: Turn) -> bool | None:
-    if not (outcomes := topic.outcomes):
-        return None
-    return outcomes.backs(turn.left, turn.cell) and outcomes.backs(turn.cell, turn.right)
-
-
-def _on_the_turn(topic: Topic, turn: Turn) -> list[str]:
-    if (backed := backs_turn(topic, turn)) is None:
-        return []
-    return [f"The outcomes {'bear out both sides of' if backed else 'do not prove'} this turn."]
-
-
-def _cliff(topic: Topic, cliff: Move, told: Move) -> list[str]:
-    if (cliff.left, cliff.right) == (told.left, told.right):
-        return []
-    moves = f"{topic.voice.noun} {topic.scale.moves(cliff.effect)}"
-    left, right = topic.text(cliff.left), topic.text(cliff.right)
-    checked = []
-    if outcomes := topic.outcomes:
-        is_backed = outcomes.backs(cliff.left, cliff.right)
-        checked = [f"The outcomes {'back' if is_backed else 'do not prove'} that."]
-    if not cliff.is_step:
-        return [sentence(f"{moves} from {left} to {right}"), *checked]
-    is_inside = told.left <= cliff.left and cliff.right <= told.right
-    most = is_inside and cliff.effect * told.effect > 0.6 * told.effect**2
-    opening = "Most of that is one step" if most else "There is a step"
-    return [f"{opening}: {moves} between {left} and {right}.", *checked]
+def _cliff(topic: Topic, cliff: Move) -> list[str]:
+    """Trees make a staircase of any slope, so a small step is told only if it is backed."""
+    backed = topic.backs(cliff.left, cliff.right)
+    least = min(topic.scale.threshold(LARGE_STEP), topic.profile.shape.span / 2)
+    return [moving(topic, cliff), *backing(backed)] if backed or abs(cliff.effect) > least else []
 
 
 def _headline(topic: Topic, headline: Headline) -> str:
@@ -184,7 +151,7 @@ def _headline(topic: Topic, headline: Headline) -> str:
         bound = "least" if headline.effect > 0 else "most"
         stands = f"are at {bound} {topic.voice.effect(headline.effect)}"
     instead = topic.instead(headline.start, headline.end)
-    return f"With {instead}, {topic.voice.subject} {stands}{_held(topic)}."
+    return f"With {instead}, {topic.voice.subject} {stands}{topic.held}."
 
 
 def _probabilities(topic: Topic, headline: Headline) -> list[str]:
@@ -221,7 +188,10 @@ def _directionless(topic: Topic) -> str:
     if not profile.shape.is_flat:
         curve = profile.effects[first : last + 1]
         low, high = topic.voice.effect(curve.min()), topic.voice.effect(curve.max())
-        return f"{name} moves {subject} erratically ({low} to {high}), with no clear direction."
+        return (
+            f"{name} moves {subject} erratically ({low} to {high}), with no clear direction"
+            f"{topic.held}."
+        )
     if np.ptp(profile.effects[topic.feature.shown]) >= topic.scale.threshold(FLAT):
         where = (
             f"From {topic.at(first)} to {topic.text(last)}"
@@ -234,14 +204,16 @@ def _directionless(topic: Topic) -> str:
         )
     if profile.heterogeneity > topic.scale.threshold(1.25) and not topic.feature.apart:
         return f"On average {name} hardly moves {subject}, though single rows move."
-    values = (
-        "Otherwise, the value of " if any(_matters(topic, c) for c in topic.feature.apart) else ""
-    )
-    values = "Among the levels shown, " if topic.numbers.left_out_share >= WORTH_A_WORD else values
-    return f"{values}{name} hardly moves {subject}{_held(topic)}."
+    opening = ""
+    if topic.numbers.left_out_share >= WORTH_A_WORD:
+        opening = "Among the levels shown, "
+    elif any(_matters(topic, cell) for cell in topic.feature.apart):
+        opening = "Otherwise, the value of "
+    return f"{opening}{name} hardly moves {subject}{topic.held}."
 
 
 def _matters(topic: Topic, cell: int) -> bool:
     """A cell beside the grid moves the odds more than the grid does, in enough rows."""
     least = max(topic.profile.shape.span / 2, topic.scale.threshold(FLAT))
-    return bool(abs(topic.profile.effects[cell]) > least and topic.numbers.rows[cell] >= FEW_ROWS)
+    is_common = topic.numbers.rows[cell] >= topic.enough_rows
+    return bool(is_common and abs(topic.profile.effects[cell]) > least)

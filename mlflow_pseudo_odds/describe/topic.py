@@ -1,6 +1,7 @@
 """One feature and one class: what a story, a flag or a finding is about."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from mlflow_pseudo_odds.effects.outcomes import Count, FeatureOutcomes
 from mlflow_pseudo_odds.effects.profiles import FeatureNumbers, Profile, Response
 from mlflow_pseudo_odds.results.summary import Finding, FindingKind
 from mlflow_pseudo_odds.scales import Scale
-from mlflow_pseudo_odds.wording import named, value_text
+from mlflow_pseudo_odds.wording import held, named, value_text
 
 MINOR = 0.2  # of the top importance: such a feature's quirks are not worth the reader's time
 
@@ -27,6 +28,8 @@ class Topic:
     outcomes: FeatureOutcomes | None
     counts: list[Count]
     """For the lines of the odds table."""
+    enough_rows: int
+    """A figure that rests on fewer is not to be relied on."""
 
     @property
     def feature(self) -> Feature:
@@ -54,6 +57,10 @@ class Topic:
         return isinstance(feature, NumericFeature) and feature.rounder.ruler.measure != "number"
 
     @property
+    def held(self) -> str:
+        return held(self.feature.held)
+
+    @property
     def rests_on_clipping(self) -> bool:
         if not (headline := self.profile.headline):
             return False
@@ -66,6 +73,12 @@ class Topic:
 
     def between(self, start: int, end: int) -> float:
         return float(self.profile.effects[end] - self.profile.effects[start])
+
+    def backs(self, *cells: int) -> bool | None:
+        """Whether the outcomes go the model's way from each cell to the next. None if unchecked."""
+        if not self.outcomes:
+            return None
+        return all(self.outcomes.backs(*move) for move in pairwise(cells))
 
     def text(self, cell: int) -> str:
         """`169`, `30 days` or `missing`."""

@@ -67,6 +67,11 @@ class Voice:
         return self.scale.response(mean)
 
 
+def if_thin(rows: int, enough: int) -> str:
+    """To follow a sentence that gives a figure in each of two sets of rows."""
+    return f" One of those figures rests on fewer than {enough} rows." if rows < enough else ""
+
+
 def sentence(words: str) -> str:
     """Only for words that start with one of ours: a feature's name keeps its letter case."""
     return f"{words[0].upper()}{words[1:]}."

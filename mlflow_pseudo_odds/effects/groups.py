@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from mlflow_pseudo_odds.arrays import Floats
+from mlflow_pseudo_odds.arrays import Floats, Mask, Positions
 from mlflow_pseudo_odds.data.feature import FEW_ROWS, Feature
 from mlflow_pseudo_odds.effects.measured import Measured
 from mlflow_pseudo_odds.effects.shapes import error_between
@@ -24,6 +24,7 @@ class Subgroup:
     """Of the `by` column."""
     label: Value | None
     rows: int
+    cell_rows: Positions
     effects: Floats
     errors: Floats
 
@@ -36,6 +37,8 @@ class GroupGap:
     high: Subgroup
     start: int
     end: int
+    rows: int
+    """The fewest behind either cell, in either group."""
 
     def effect(self, group: Subgroup) -> float:
         return float(group.effects[self.end] - group.effects[self.start])
@@ -45,17 +48,33 @@ class GroupGap:
         return self.effect(self.high) - self.effect(self.low)
 
 
+def cell_rows(measured: Measured, position: int, among: Mask) -> Positions:
+    """How many of some of the kept rows lie in each cell."""
+    cells = measured.cells(position)[among] + 1
+    return np.bincount(cells, minlength=measured.feature(position).cells + 1)[1:]
+
+
+def rows_behind(feature: Feature, rows: Positions, start: int, end: int) -> int:
+    """The fewest of `rows` at either of two cells. On an axis, those further out count too."""
+    low, high = sorted((start, end))
+    if feature.kind == "categorical" or high >= feature.points:
+        return int(min(rows[low], rows[high]))
+    return int(min(rows[: low + 1].sum(), rows[high : feature.points].sum()))
+
+
 def subgroups(measured: Measured, position: int, min_rows: int) -> list[list[Subgroup]]:
     """For each class."""
     feature, by = measured.feature(position), measured.plan.groups
     found: list[list[Subgroup]] = [[] for _ in measured.classes]
     if by is None or by.name in feature.columns:
         return found
+    group_of = by.locate(measured.kept_rows.frame)
     for cell, rows in enumerate(measured.totals.every_row[GROUP_SIZES].rows.tolist()):
         curves = measured.curves(position, cell)
         if rows >= min_rows and not np.isnan(curves.mean[:, feature.shown]).any():
+            counted = cell_rows(measured, position, group_of == cell)
             for own, effects, errors in zip(found, curves.mean, curves.error, strict=True):
-                own.append(Subgroup(cell, by.label(cell), rows, effects, errors))
+                own.append(Subgroup(cell, by.label(cell), rows, counted, effects, errors))
     return found
 
 
@@ -75,11 +94,13 @@ def group_gap(
     clear = []
     for first, second, least in moves:
         ranked = sorted(large, key=lambda group: group.effects[second] - group.effects[first])
-        gaps = (GroupGap(low, high, first, second) for low, high in combinations(ranked, 2))
-        clear += [gap for gap in gaps if _is_clear(feature, gap, scale.threshold(least))]
+        for low, high in combinations(ranked, 2):
+            rows = min(rows_behind(feature, g.cell_rows, first, second) for g in (low, high))
+            gap = GroupGap(low, high, first, second, rows)
+            clear += [gap] if _is_clear(feature, gap, scale.threshold(least)) else []
         if clear and least == DIFFER:
             break
-    return max(clear, key=lambda gap: gap.size, default=None)
+    return max(clear, key=lambda gap: (gap.rows >= FEW_ROWS, gap.size), default=None)
 
 
 def _is_clear(feature: Feature, gap: GroupGap, least: float) -> bool:

@@ -88,7 +88,8 @@ def shape_of(plan: FeaturePlan, effects: Floats, errors: Floats, scale: Scale) -
         return round(shares @ (alone - shares @ alone) ** 2 / scale.unit**2, 6)
 
     def is_cliff(move: Move) -> bool:
-        is_brief = len(stretches) > 1 and shares[move.left + 1 : move.right].sum() < 0.15
+        is_part = (move.left, move.right) != firm
+        is_brief = is_part and shares[move.left + 1 : move.right].sum() < 0.15
         is_large = abs(move.effect) > scale.threshold(CLIFF)
         return move.is_step or (is_large and is_brief and len(feature.grid) > 3)
 
@@ -98,7 +99,7 @@ def shape_of(plan: FeaturePlan, effects: Floats, errors: Floats, scale: Scale) -
     return replace(
         shape,
         stretches=stretches,
-        turn=_turn(feature, effects, errors, shares, firm, scale),
+        turn=_turn(plan, effects, errors, shares, firm, scale),
         lead=min(leading, key=lambda move: move.right - move.left, default=None),
         cliff=max(cliffs, key=lambda move: (move.is_step, abs(move.effect)), default=None),
     )
@@ -172,7 +173,7 @@ def _fit(effects: Floats, degree: int) -> float:
 
 
 def _turn(
-    feature: Feature,
+    plan: FeaturePlan,
     effects: Floats,
     errors: Floats,
     shares: Floats,
@@ -180,6 +181,8 @@ def _turn(
     scale: Scale,
 ) -> Turn | None:
     """The highest or lowest point, if both its arms are too long to be chance or trivial."""
+    feature = plan.feature
+    narrowest = max(0.05, FEW_ROWS / plan.beyond.max())
     first, curve = firm[0], effects[firm[0] : firm[1] + 1]
     shortest = max(scale.threshold(TURN), np.ptp(curve) / 4)
     turns = []
@@ -193,9 +196,14 @@ def _turn(
         right = top + scale.first_highest(-heights[top:])
         arms = {end: heights[top] - heights[end] for end in (left, right)}
         noise = {end: error_between(feature, errors, first + end, first + top) for end in arms}
-        if all(arm > max(shortest, 2 * noise[end]) for end, arm in arms.items()):
+        arm = float(min(arms.values()))
+        if not all(own > max(shortest, 2 * noise[end]) for end, own in arms.items()):
+            continue
+        # A spike that holds a handful of rows is no turn, however deep.
+        below = first + np.flatnonzero(heights < heights[top] - arm / 2)
+        after = int(below.searchsorted(first + top))
+        if shares[below[after - 1] + 1 : below[after]].sum() >= narrowest:
             until = top + int(np.argmax(heights[top:] < heights[top] - scale.rounding)) - 1
-            arm = float(min(arms.values()))
             turns.append(
                 Turn(first + left, first + top, first + until, first + right, sign > 0, arm)
             )

@@ -1,6 +1,6 @@
 """The single rows that are asked about, made ready beside the data that gives the references."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -31,7 +31,7 @@ def prepare_rows(
     whole = {"max_rows": None, "sample_weights": None, "exposure": None}
     of_rows = options.model_copy(update=whole)
     with opened(model, options.env_manager) as own:
-        table = table_of(rows, None, [own.adapter(options.predict_params)], of_rows)
+        table = table_of(_as_table(rows), None, [own.adapter(options.predict_params)], of_rows)
         if table.drawn_from is not None:
             raise PseudoOddsError("There are too many rows to bring here. Pass them in parts.")
         with prepare(own, data, y, options, among=set(table.frame.columns)) as study:
@@ -53,6 +53,17 @@ def prepare_rows(
             yield study, asked, replace(predictor, layout=layout)
 
 
+def _as_table(rows: Any) -> Any:
+    """One row may come as a Series, a dict or a flat array, and several as a list of dicts."""
+    if isinstance(rows, pd.Series):
+        return pd.DataFrame([rows.to_dict()], index=[0 if rows.name is None else rows.name])
+    if isinstance(rows, Mapping):
+        return pd.DataFrame(rows if any(map(np.ndim, rows.values())) else [rows])
+    if isinstance(rows, list) and rows and all(isinstance(row, Mapping) for row in rows):
+        return pd.DataFrame(rows)
+    return rows[None] if isinstance(rows, np.ndarray) and rows.ndim == 1 else rows
+
+
 def _in_common_types(drawn: pd.DataFrame, asked: pd.DataFrame) -> pd.DataFrame:
     """A row may have a gap, or a level, that the data's types cannot hold."""
     columns = {}
@@ -66,5 +77,7 @@ def _in_common_types(drawn: pd.DataFrame, asked: pd.DataFrame) -> pd.DataFrame:
             other = other.astype(object).astype(own.dtype)
         elif own.dtype.kind in "iuf" and pd.api.types.infer_dtype(other) in ("string", "mixed"):
             raise PseudoOddsError(f"{name!r} is text in the rows, and numbers in the data.")
+        elif own.dtype.kind in "mM" and other.dtype.kind != own.dtype.kind:
+            raise PseudoOddsError(f"{name!r} is {own.dtype} in the data. Give the rows that type.")
         columns[name] = pd.concat([own, other], ignore_index=True)
     return pd.DataFrame(columns)

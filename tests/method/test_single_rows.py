@@ -154,3 +154,21 @@ def test_the_charts_draw_the_row_s_own_figures():
 def test_what_cannot_be_told_is_refused(call, words):
     with pytest.raises(PseudoOddsError, match=words):
         call()
+
+
+def test_one_row_may_come_alone():
+    X, y = loans(300)
+    model = pipeline(LogisticRegression()).fit(X, y)
+    expected = explain_rows(model, X.iloc[[7]], X).summary
+    pd.testing.assert_frame_equal(explain_rows(model, X.iloc[7], X).summary, expected)
+    for row in (X.iloc[7].to_dict(), [X.iloc[7].to_dict()]):
+        assert explain_rows(model, row, X).summary.odds_ratio.equals(expected.odds_ratio)
+
+
+def test_the_total_says_which_inputs_are_held():
+    X, y = loans(300)
+    model = pipeline(LogisticRegression()).fit(X, y)
+    rows = X[:1].set_axis(pd.MultiIndex.from_tuples([("a", 1)]))
+    words = explain_rows(model, rows, X, features=["income"]).story(("a", 1))
+    assert words.startswith("Row (a, 1):")
+    assert "held as they are" in words

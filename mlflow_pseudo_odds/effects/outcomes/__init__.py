@@ -1,5 +1,6 @@
 """Do the outcomes bear the curves out? Small fits of the targets ask, and no model is refitted."""
 
+import math
 from dataclasses import replace
 from functools import lru_cache, partial
 
@@ -30,6 +31,7 @@ __all__ = ["Count", "FeatureOutcomes", "Interval", "Outcomes", "check_outcomes"]
 
 FEWEST_ROWS = 30
 FEWEST_EVENTS = 10
+FEWEST_TARIFF_ROWS = 5
 MOST_CURVES = 30  # as terms beside a feature's own, so that time grows only with the features
 
 
@@ -55,13 +57,21 @@ def check_outcomes(
             for position, each in enumerate(features)
         ],
         pairs=[None] * len(pairs),
+        enough_rows=_enough_rows(study, None if events is None else events[0, known]),
     )
     if outcomes.reason:
         return outcomes
-    check = _Check(study, measured, features, targets)
+    check = _Check(study, measured, features, targets, outcomes.enough_rows)
     if reason := check.suspicion():
         return replace(outcomes, reason=reason)
     return check.completed(outcomes, pairs)
+
+
+def _enough_rows(study: Study, events: Floats | None) -> int:
+    """A row of a tariff stands for many people, so there it is the events that must be enough."""
+    if events is None or (study.rows.exposure is None and study.rows.offset is None):
+        return FEW_ROWS
+    return max(math.ceil(FEW_ROWS / max(np.median(events), 1)), FEWEST_TARIFF_ROWS)
 
 
 def _obstacle(study: Study, measured: Measured, targets: Floats) -> Reason | None:
@@ -85,8 +95,14 @@ class _Check:
     """On the rows that have a target, for the classes that have events enough."""
 
     def __init__(
-        self, study: Study, measured: Measured, features: list[FeatureNumbers], targets: Floats
+        self,
+        study: Study,
+        measured: Measured,
+        features: list[FeatureNumbers],
+        targets: Floats,
+        enough_rows: int,
     ) -> None:
+        self._fewest = max(enough_rows, study.options.min_rows)
         self._options = study.options
         self._measured = measured
         self._features = features
@@ -156,8 +172,9 @@ class _Check:
 
     def _terms(self, output: int, position: int, own: Floats) -> Terms:
         profile = self._features[position].profiles[output]
-        fewest = max(FEW_ROWS, self._options.min_rows)
-        return terms_of(self._column(position), profile, own, fewest, self._measured.scale.unit)
+        return terms_of(
+            self._column(position), profile, own, self._fewest, self._measured.scale.unit
+        )
 
     def _feature(self, fits: Fits, position: int, output: int, own: Floats) -> FeatureOutcomes:
         profile, by = self._features[position].profiles[output], self._measured.plan.groups
@@ -179,7 +196,7 @@ class _Check:
         if (split := pair.candidate.split) is None:
             return 0.0
         moved, switch = pair.candidate.positions
-        inside = split.holds(self._measured.feature(switch), self._rows.frame)
+        inside = split.side.holds(self._measured.feature(switch), self._rows.frame)
         return fits.product_score(
             progress=self._column(moved).progress(*split.move),
             sides=1.0 * (inside == (split.inside > split.outside)),

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from mlflow_pseudo_odds.arrays import Floats, Mask
+from mlflow_pseudo_odds.data.feature import FEW_ROWS
 from mlflow_pseudo_odds.effects.outcomes.glm import Estimates
 from mlflow_pseudo_odds.effects.outcomes.lines import Count
 from mlflow_pseudo_odds.results.curve import Support
@@ -103,6 +104,8 @@ class Outcomes:
     """The lines of the odds table, by feature and class. They need no check."""
     pairs: list[bool | None]
     """Whether each interaction is borne out."""
+    enough_rows: int = FEW_ROWS
+    """For a figure to be relied on."""
     features: dict[tuple[int, int], FeatureOutcomes] = field(default_factory=dict)
     unchecked_classes: int = 0
     """Those with too few events, beside others that have enough."""

@@ -6,6 +6,7 @@ import numpy as np
 
 from mlflow_pseudo_odds.arrays import Floats
 from mlflow_pseudo_odds.effects.association import Association
+from mlflow_pseudo_odds.effects.groups import cell_rows, rows_behind
 from mlflow_pseudo_odds.effects.measured import Measured
 from mlflow_pseudo_odds.effects.pairs.splits import clearest_split
 from mlflow_pseudo_odds.effects.pairs.two_way import FOUND, NAMED, Candidate, Crosser, TwoWay
@@ -21,6 +22,8 @@ SEARCHED_FEATURES = 20
 class Interaction:
     candidate: Candidate
     two_way: TwoWay
+    rows: int
+    """The fewest behind either cell of the move, on either side of the cut."""
 
 
 def interactions(
@@ -44,9 +47,19 @@ def interactions(
     if not candidates:
         return []
     crosser = Crosser(measured, study, engine)
-    found = map(Interaction, candidates, crosser.two_ways(candidates, effort))
+    rows = [_rows_behind(measured, each) for each in candidates]
+    found = map(Interaction, candidates, crosser.two_ways(candidates, effort), rows)
     strong = [pair for pair in found if pair.two_way.strength > weakest]
     return sorted(strong, key=lambda pair: -pair.two_way.strength)
+
+
+def _rows_behind(measured: Measured, candidate: Candidate) -> int:
+    if (split := candidate.split) is None:
+        return 0
+    moved, switch = candidate.positions
+    inside = split.side.holds(measured.feature(switch), measured.kept_rows.frame)
+    sides = (cell_rows(measured, moved, among) for among in (inside, ~inside))
+    return min(rows_behind(measured.feature(moved), rows, *split.move) for rows in sides)
 
 
 class _Search:

@@ -41,9 +41,6 @@ class Split:
     share: float
     """Of the variance of the rows' effects, that the cut accounts for."""
 
-    def holds(self, feature: Feature, frame: pd.DataFrame) -> Mask:
-        return self.side.holds(feature, frame)
-
 
 def clearest_split(
     measured: Measured, moved: int, switch: int, output: int, headline: Headline | None
