@@ -28,7 +28,7 @@ class Entry:
 
     @staticmethod
     def of(scale: Scale, curve: Curve, output: Output) -> "Entry":
-        return (Entry if scale.has_figures else _ShareEntry)(scale, curve, output)
+        return (Entry if output.pseudo_odds else _ShareEntry)(scale, curve, output)
 
     @property
     def feature(self) -> str:

@@ -1,7 +1,6 @@
 """A feature's section for one class: its sentences, its charts and its figures."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -30,6 +29,7 @@ FLAG_NAMES: dict[Flag, str] = {
     "extrapolates": "PDP extrapolates",
     "groups_differ": "groups differ",
 }
+_TOLD_BY_THE_STORY = {"missing", "special", "step", "turn", *FLAG_NAMES}
 
 
 class Figure(NamedTuple):
@@ -38,15 +38,12 @@ class Figure(NamedTuple):
     about: str
 
 
-def evidence_html(
-    result: Result, row: Entry, findings: Sequence[Finding], detail: Detail
-) -> Markup:
-    """`findings` are those about the feature. "brief" has only the first chart."""
-    own = [each for each in findings if each.target_class in (None, row.output.target_class)]
+def evidence_html(result: Result, row: Entry, detail: Detail) -> Markup:
+    """The "brief" one has only the first chart."""
     words = {
         "row": row,
         "flags": [FLAG_NAMES[flag] for flag in row.output.flags],
-        "raised": list(_not_yet_told(own, row.output.story)),
+        "raised": [each for each in result.summary.findings if _adds_to_the_story(each, row)],
     }
     if detail == "story":
         return render("evidence.html", **words, panels=[], each_group=[], figures=[], values=[])
@@ -66,16 +63,11 @@ def evidence_html(
     )
 
 
-def _not_yet_told(findings: Sequence[Finding], story: list[str]) -> Iterator[tuple[str, str]]:
-    """Each finding's kind and words, less the sentences that the section already has."""
-    told = list(story)
-    for finding in findings:
-        words = finding.message
-        for sentence in told:
-            words = words.replace(sentence, "")
-        if words := re.sub(" +", " ", words).strip():
-            told.append(words)
-            yield finding.kind, words
+def _adds_to_the_story(finding: Finding, row: Entry) -> bool:
+    if finding.feature != row.feature or finding.kind in _TOLD_BY_THE_STORY:
+        return False
+    repeats_the_headline = row.outcomes and row.outcomes in finding.message
+    return finding.target_class in (None, row.output.target_class) and not repeats_the_headline
 
 
 def _figures(view: View, row: Entry) -> Iterator[Figure]:

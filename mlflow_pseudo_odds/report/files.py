@@ -15,4 +15,4 @@ def write_report(result: Result, folder: Path) -> None:
         write_png(images.feature_picture(result, curve), folder / "charts" / f"{curve.slug}.png")
     for pair in result.summary.pairs:
         write_png(images.pair_picture(result, pair), folder / "pairs" / f"{pair.slug}.png")
-    (folder / "report.html").write_text(report_html(result), encoding="utf-8", errors="replace")
+    (folder / "report.html").write_text(report_html(result), encoding="utf-8")

@@ -98,10 +98,8 @@ def comparison(result: Result) -> str | None:
 
 def findings(result: Result) -> list[Finding]:
     """Less the one that only repeats the comparison, which stands right above them."""
-    baseline = result.summary.baseline
-    return [
-        each for each in result.summary.findings if not baseline or each.message != baseline.message
-    ]
+    said = result.summary.baseline and result.summary.baseline.message
+    return [each for each in result.summary.findings if each.message != said]
 
 
 def gap_text(result: Result, gap: float) -> str:

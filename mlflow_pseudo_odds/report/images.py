@@ -36,4 +36,4 @@ def overview_picture(result: Result) -> Picture:
     rows = every[:_OVERVIEW_ROWS]
     which = f"The top {len(rows)} of {len(every)} features" if every[len(rows) :] else "Features"
     notes = [f"{which}, most important first.", headlines.source(result), *headlines.notes(result)]
-    return Picture(headlines.title(result), " ".join(notes), [overview_panel(result, rows)], 780)
+    return Picture(headlines.title(result), " ".join(notes), [overview_panel(result, rows)])

@@ -66,8 +66,7 @@ def _briefly(result: Result) -> str:
 def _sections(result: Result, room: Room) -> list[str]:
     summary = result.summary
     breaches = [breach.message for breach in summary.policy.breaches] if summary.policy else []
-    said = summary.baseline and summary.baseline.message
-    findings = [f.message for f in summary.findings if f.kind != "policy" and f.message != said]
+    findings = [each.message for each in headlines.findings(result) if each.kind != "policy"]
     facts = _what_was_checked(result, room.names)
     return [
         "\n".join(f"- **{name}:** {_text(fact)}" for name, fact in facts.items() if fact),

@@ -28,11 +28,8 @@ def summary_html(result: Result) -> str:
 def feature_html(result: Result, feature: str) -> str:
     """The feature's section of the report."""
     rows = [row for row in headlines.headlines(result) if row.feature == feature]
-    findings = [finding for finding in result.summary.findings if finding.feature == feature]
     classes = [
-        evidence_html(
-            result, row, findings, "story" if n >= _MOST_CLASSES else "brief" if n else "full"
-        )
+        evidence_html(result, row, "story" if n >= _MOST_CLASSES else "brief" if n else "full")
         for n, row in enumerate(rows)
     ]
     return str(render("notebook.html", table=None, feature=feature, classes=classes))

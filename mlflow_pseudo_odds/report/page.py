@@ -68,11 +68,8 @@ class Page:
         self.pair_panels = partial(pair_panels, result)
 
     def class_number(self, target_class: Value | None) -> int | None:
-        return (
-            self.classes.index(target_class)
-            if self.switch and target_class in self.classes
-            else None
-        )
+        is_switched = self.switch and target_class in self.classes
+        return self.classes.index(target_class) if is_switched else None
 
     def _by_class(self, items: Iterable[tuple[Value | None, Any]]) -> list[Part]:
         """From each item's class and the item. What belongs to no class on the page comes first."""
@@ -101,9 +98,7 @@ class Page:
 
     def sections(self) -> dict[str, list[Part]]:
         """By feature. As the page fills, charts go to each feature's leading class first."""
-        findings, rows = defaultdict(list), defaultdict[str, list[Entry]](list)
-        for finding in self.result.summary.findings:
-            findings[finding.feature].append(finding)
+        rows = defaultdict[str, list[Entry]](list)
         for row in filter(lambda row: row.feature in self.anchors, self.table.rows):
             rows[row.feature].append(row)
         queue = [(rank > 0, row) for each in rows.values() for rank, row in enumerate(each)]
@@ -113,7 +108,7 @@ class Page:
         for _, row in queue:
             detail: Detail = "brief" if size < _BYTES_WITH_BRIEF_SECTIONS else "story"
             detail = "full" if size < _BYTES_OF_FULL_SECTIONS else detail
-            html = evidence_html(self.result, row, findings[row.feature], detail)
+            html = evidence_html(self.result, row, detail)
             drawn[row.feature].append((row.output.target_class, html))
             size += len(html)
         return {name: self._by_class(each) for name, each in drawn.items()}

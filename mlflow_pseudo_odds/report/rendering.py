@@ -11,11 +11,11 @@ from mlflow_pseudo_odds import wording
 from mlflow_pseudo_odds.report import headlines
 from mlflow_pseudo_odds.report.drawing import svg
 from mlflow_pseudo_odds.report.entry import OUTCOMES
-from mlflow_pseudo_odds.report.text import capitalised, shorten
+from mlflow_pseudo_odds.report.text import UNPRINTABLE, capitalised
 
 
 def render(template: str, **context: Any) -> Markup:
-    return Markup(_environment().get_template(template).render(**context))
+    return Markup(UNPRINTABLE.sub(" ", _environment().get_template(template).render(**context)))
 
 
 def _breakable(name: str) -> Markup:
@@ -34,9 +34,7 @@ def _environment() -> Environment:
         auto_reload=False,
     )
     environment.globals.update(headlines=headlines, svg=svg, OUTCOMES=OUTCOMES)
-    environment.filters.update(
-        percent=wording.percent, counted=wording.count, shorten=shorten, capitalised=capitalised
-    )
+    environment.filters.update(percent=wording.percent, counted=wording.count)
+    environment.filters.update(capitalised=capitalised, breakable=_breakable)
     environment.filters["level"] = partial(wording.value_text, kind="categorical")
-    environment.filters["breakable"] = _breakable
     return environment

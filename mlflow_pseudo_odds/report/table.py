@@ -8,7 +8,7 @@ import numpy as np
 from mlflow_pseudo_odds.report.charts.overview import forest_axis
 from mlflow_pseudo_odds.report.charts.view import View
 from mlflow_pseudo_odds.report.drawing.axis import thinned
-from mlflow_pseudo_odds.report.drawing.panel import paths
+from mlflow_pseudo_odds.report.drawing.marks import paths
 from mlflow_pseudo_odds.report.drawing.svg import path_data
 from mlflow_pseudo_odds.report.entry import Entry
 from mlflow_pseudo_odds.report.text import shorten_apart

@@ -1,5 +1,6 @@
 """Users' text on one line, and cut or wrapped to the room there is."""
 
+import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
@@ -7,21 +8,12 @@ from itertools import zip_longest
 
 Measure = Callable[[str], float]
 
-_REORDERS_TEXT = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
+# Terminal escapes, and marks that reorder the text around them.
+UNPRINTABLE = re.compile(r"[\0-\t\v-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def one_line(text: str) -> str:
-    """Without line breaks, terminal escapes or marks that reorder the text around it."""
-    if text.isprintable():
-        return text
-    return "".join(" " if _is_control(character) else character for character in text)
-
-
-def _is_control(character: str) -> bool:
-    return (
-        unicodedata.category(character) in ("Cc", "Cs", "Zl", "Zp")
-        or unicodedata.bidirectional(character) in _REORDERS_TEXT
-    )
+    return UNPRINTABLE.sub(" ", text).replace("\n", " ")
 
 
 def cells(text: str) -> int:

@@ -14,7 +14,7 @@ from scipy import ndimage
 
 from mlflow_pseudo_odds.report import images
 from mlflow_pseudo_odds.report.drawing import fonts, png
-from mlflow_pseudo_odds.report.drawing.panel import BLUE, INK, SKY
+from mlflow_pseudo_odds.report.drawing.style import BLUE, INK, SKY
 from mlflow_pseudo_odds.report.files import write_report
 
 

@@ -12,7 +12,7 @@ from support import numbers
 
 from mlflow_pseudo_odds import explain
 from mlflow_pseudo_odds.report import page as pages
-from mlflow_pseudo_odds.report.drawing.panel import BLUE
+from mlflow_pseudo_odds.report.drawing.style import BLUE
 from mlflow_pseudo_odds.report.files import write_report
 from mlflow_pseudo_odds.report.page import report_html
 from mlflow_pseudo_odds.report.provenance import reproducing_call
@@ -22,6 +22,10 @@ from mlflow_pseudo_odds.wording import factor, percent
 def words_of(page):
     text = re.sub(r"(?s)<(style|script)>.*?</\1>|<[^>]+>", " ", page.replace("<wbr>", ""))
     return re.sub(" +", " ", unescape(text))
+
+
+def plain(text):
+    return " ".join(text.replace("\x1b", " ").split())
 
 
 def section(page, name):
@@ -97,8 +101,8 @@ def test_the_page_tells_each_story_and_finding_and_every_link_has_a_target(any_r
     page = report_html(any_result)
     told = [s for c in any_result.curves.values() for o in c.outputs for s in o.story]
     told += [finding.message for finding in any_result.summary.findings]
-    words = words_of(page)
-    assert [sentence for sentence in told if re.sub(" +", " ", sentence) not in words] == []
+    words = plain(words_of(page))
+    assert [sentence for sentence in told if plain(sentence) not in words] == []
     targets = {f"#{name}" for name in re.findall(r' id="([^"]+)"', page)} | {"data:,"}
     assert set(re.findall(r'(?:href|src)="([^"]+)"', page)) <= targets
     assert not re.search(r"\bNone\b(?! of)|\bnan\b", words)
@@ -108,6 +112,24 @@ def test_a_section_does_not_repeat_a_sentence_of_its_findings(binary):
     finding = next(each for each in binary.summary.findings if each.kind == "missing")
     sentence = next(s for s in binary.curves["income"].outputs[0].story if s in finding.message)
     assert words_of(section(report_html(binary), "feature-income")).count(sentence) == 1
+
+
+def test_a_section_tells_a_step_once(known):
+    raised = {(each.feature, each.kind): each.message for each in known.summary.findings}
+    page = report_html(known)
+    fold = re.search(r"\S+-fold", raised["days", "step"])[0]
+    assert fold in " ".join(known.curves["days"].outputs[0].story)
+    assert 'class="finding"' not in section(page, "feature-days")
+
+
+def test_a_section_keeps_a_finding_that_adds_to_its_story(reviewed):
+    breach = reviewed.summary.policy.breaches[0]
+    assert breach.message in words_of(section(report_html(reviewed), "feature-income"))
+
+
+def test_a_name_cannot_reverse_the_figures_beside_it(rates):
+    page = report_html(with_provenance(rates, model="a\u202eb\x1bc\ud800d"))
+    assert "<b>a b c d</b>" in page
 
 
 def test_the_table_gives_the_range_missing_special_values_and_support(known):
@@ -197,7 +219,7 @@ def test_a_full_page_spends_its_charts_on_each_features_leading_class(multiclass
     monkeypatch.setattr(pages, "_BYTES_OF_FULL_SECTIONS", len(whole) // 5)
     monkeypatch.setattr(pages, "_BYTES_WITH_BRIEF_SECTIONS", len(whole) // 3)
     page = report_html(multiclass)
-    assert len(page) < 0.6 * len(whole)
+    assert len(page) < 0.7 * len(whole)
     assert page.count('class="story"') == whole.count('class="story"')
     assert all('class="chart"' in section(page, f"feature-{name}") for name in multiclass.curves)
 

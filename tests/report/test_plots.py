@@ -13,7 +13,8 @@ from mlflow_pseudo_odds import PseudoOddsError
 from mlflow_pseudo_odds.report.charts.kinds import KINDS, Look
 from mlflow_pseudo_odds.report.charts.view import View
 from mlflow_pseudo_odds.report.drawing import svg
-from mlflow_pseudo_odds.report.drawing.panel import SERIES
+from mlflow_pseudo_odds.report.drawing.style import SERIES
+from mlflow_pseudo_odds.report.headlines import headlines
 from mlflow_pseudo_odds.report.plots import plot, plot_overview, plot_pair
 
 
@@ -237,10 +238,27 @@ def test_each_class_has_a_line_unless_one_is_asked_for(multiclass):
         assert [has_curve(figure, curve.grid, o.pseudo_odds) for o in curve.outputs] == expected
 
 
-def test_a_heat_map_has_a_cell_only_where_rows_lie(binary):
+def test_a_heat_map_has_every_cell_and_a_full_one_only_where_rows_lie(binary):
     pair = next(pair for pair in binary.summary.pairs if "income" in pair.features)
-    cells = sum(len(each.get_paths()) for each in plot_pair(binary, pair).axes[0].collections)
-    assert cells == np.sum(pair.supported)
+    areas = plot_pair(binary, pair).axes[0].collections
+    widths = np.array([path.get_extents().width for each in areas for path in each.get_paths()])
+    assert len(widths) == np.size(pair.supported)
+    assert np.sum(widths > 0.9) == np.sum(pair.supported) < len(widths)
+
+
+@pytest.mark.parametrize("dpi", [50, 60, 72, 100])
+def test_captions_stay_inside_the_figure(known, dpi):
+    for figure in (plot_overview(known), plot(known, "days", "odds")):
+        figure.set_dpi(dpi)
+        figure.draw_without_rendering()
+        assert max(text.get_window_extent().x1 for text in figure.texts) < figure.bbox.x1
+
+
+def test_the_overview_never_shortens_a_figure(regression):
+    _, ax = Figure((8, 3)).subplots(1, 2)
+    assert {row.outcomes for row in headlines(regression)} < set(
+        texts_of(plot_overview(regression, ax=ax))
+    )
 
 
 def test_a_heat_map_names_every_column_and_has_missing_where_it_was_tried(binary):

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from mlflow_pseudo_odds.report.drawing.axis import Axis, Tick, date_axis, number_axis, row_axis
-from mlflow_pseudo_odds.report.drawing.panel import PALE, Mark, paths
+from mlflow_pseudo_odds.report.drawing.marks import Mark, paths
+from mlflow_pseudo_odds.report.drawing.style import PALE
 from mlflow_pseudo_odds.results.curve import Curve, Kind
 from mlflow_pseudo_odds.results.record import Value
 from mlflow_pseudo_odds.results.result import positions

@@ -7,15 +7,9 @@ import numpy as np
 from mlflow_pseudo_odds.arrays import Floats
 from mlflow_pseudo_odds.report.charts.view import View
 from mlflow_pseudo_odds.report.drawing.axis import effect_axis
-from mlflow_pseudo_odds.report.drawing.panel import (
-    GREY,
-    SERIES,
-    Mark,
-    Panel,
-    heights,
-    lanes,
-    level_line,
-)
+from mlflow_pseudo_odds.report.drawing.marks import Mark, heights, lanes, level_line
+from mlflow_pseudo_odds.report.drawing.panel import Panel
+from mlflow_pseudo_odds.report.drawing.style import GREY, SERIES
 from mlflow_pseudo_odds.report.text import capitalised
 from mlflow_pseudo_odds.results.curve import Group, Output
 from mlflow_pseudo_odds.wording import count, value_text

@@ -40,6 +40,7 @@ class Kind(NamedTuple):
         return next((need.remedy for need in self.needs if not need.is_met(view)), None)
 
 
+_INSTEAD = "Plot 'odds' or 'pdp'."
 _FIGURES = Need(
     lambda view: view.lead.pseudo_odds,
     "the model gives only labels, so it has no odds. "
@@ -47,12 +48,10 @@ _FIGURES = Need(
 )
 _SLOPES = (
     _FIGURES,
-    Need(
-        lambda view: view.curve.kind != "categorical", "levels have no slope. Plot 'odds' or 'pdp'."
-    ),
+    Need(lambda view: view.curve.kind != "categorical", f"levels have no slope. {_INSTEAD}"),
     Need(
         lambda view: view.lead.slopes and len(view.curve.grid) > 1,
-        "a single value has no slope. Plot 'odds' or 'pdp'.",
+        f"a single value has no slope. {_INSTEAD}",
     ),
 )
 _ICE = Need(
@@ -66,7 +65,7 @@ _GROUPS = Need(
 _TARGETS = (
     Need(
         lambda view: view.provenance.predicts_target,
-        "the model's output is not on the target's scale. Plot 'odds' or 'pdp'.",
+        f"the model's output is not on the target's scale. {_INSTEAD}",
     ),
     Need(
         lambda view: observed_bins(view, view.series[0]),
@@ -118,7 +117,6 @@ def report_panels(view: View, names: tuple[str, ...] = tuple(KINDS)) -> list[Pan
 
 def published_panels(view: View) -> list[Panel]:
     """In the article's order."""
-    kinds = [KINDS[name].as_published for name in ("slopes", "rectangles", "odds")]
-    return [
-        published.published_panel(view, *each) for each in kinds if each and view.lead.published
-    ]
+    names = ("slopes", "rectangles", "odds") if view.lead.published else ()
+    kinds = filter(None, (KINDS[name].as_published for name in names))
+    return [published.published_panel(view, *each) for each in kinds]

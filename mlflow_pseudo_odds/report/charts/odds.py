@@ -5,19 +5,9 @@ import numpy as np
 from mlflow_pseudo_odds.arrays import Floats
 from mlflow_pseudo_odds.report.charts.view import View
 from mlflow_pseudo_odds.report.drawing.axis import effect_axis
-from mlflow_pseudo_odds.report.drawing.panel import (
-    BLUE,
-    MUTED,
-    PURPLE,
-    Column,
-    Label,
-    Mark,
-    Panel,
-    heights,
-    level_line,
-    paths,
-    whiskers,
-)
+from mlflow_pseudo_odds.report.drawing.marks import Mark, heights, level_line, paths, whiskers
+from mlflow_pseudo_odds.report.drawing.panel import Column, Label, Panel
+from mlflow_pseudo_odds.report.drawing.style import BLUE, MUTED, PURPLE
 from mlflow_pseudo_odds.report.entry import OUTCOMES, THE_MODEL, outcomes_text
 from mlflow_pseudo_odds.report.text import capitalised, shorten
 from mlflow_pseudo_odds.wording import named
@@ -88,9 +78,8 @@ def _landmarks(view: View, odds: Floats) -> list[Label]:
             text = f"{scale.size(odds[i])} at {places.texts[i]}"
             labels.append(Label(places.x[i], odds[i], text, BLUE, under=way < 0))
     for box in filter(lambda box: box.is_step, lead.rectangles):
-        middle = scale.figure(
-            effects[[places.values.index(v) for v in (box.left, box.right)]].mean()
-        )
+        ends = [places.values.index(value) for value in (box.left, box.right)]
+        middle = scale.figure(effects[ends].mean())
         text = f"step at {places.text[box.right]}"
         labels.append(Label(places.place[box.right], middle, text, BLUE))
     return labels

@@ -3,19 +3,11 @@
 from collections.abc import Sequence
 
 from mlflow_pseudo_odds.report.drawing.axis import Axis, effect_axis, response_axis, row_axis
-from mlflow_pseudo_odds.report.drawing.panel import (
-    BLUE,
-    INK,
-    SKY,
-    Column,
-    Mark,
-    Panel,
-    level_line,
-    paths,
-    whiskers,
-)
+from mlflow_pseudo_odds.report.drawing.marks import Mark, level_line, paths, whiskers
+from mlflow_pseudo_odds.report.drawing.panel import Column, Panel
+from mlflow_pseudo_odds.report.drawing.style import BLUE, INK, SKY
 from mlflow_pseudo_odds.report.entry import OUTCOMES, Entry
-from mlflow_pseudo_odds.report.text import capitalised
+from mlflow_pseudo_odds.report.text import capitalised, shorten_apart
 from mlflow_pseudo_odds.results.result import Result
 
 
@@ -37,9 +29,10 @@ def overview_panel(result: Result, rows: Sequence[Entry]) -> Panel:
         i: (r.output.outcomes_estimate, *r.interval) for i, r in enumerate(rows) if r.interval
     }
     marks += whiskers(list(checked), list(checked.values()), axis, OUTCOMES)
+    classes = [row.class_text for row in rows if result.summary.provenance.classes[1:]]
     columns = [
-        Column("class", [row.class_text for row in rows if result.summary.provenance.classes[1:]]),
-        Column("comparing", [" ".join(row.sides(10)) for row in rows]),
+        Column("class", shorten_apart(classes, 18)),
+        Column("comparing", [" ".join(row.sides(18)) for row in rows]),
         Column("model", [row.figure for row in rows], BLUE),
         Column("outcomes", [row.outcomes for row in rows], INK),
         Column("whole curve", [row.output.support or "" for row in rows]),

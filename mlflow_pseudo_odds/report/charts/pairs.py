@@ -8,18 +8,9 @@ import numpy as np
 from mlflow_pseudo_odds.arrays import Floats, Mask
 from mlflow_pseudo_odds.report.charts.feature_axis import FeatureAxis
 from mlflow_pseudo_odds.report.drawing.axis import Axis, effect_axis, response_axis, row_axis
-from mlflow_pseudo_odds.report.drawing.panel import (
-    GREY,
-    INK,
-    SERIES,
-    WHITE,
-    Label,
-    Mark,
-    Panel,
-    boxes,
-    lanes,
-    paths,
-)
+from mlflow_pseudo_odds.report.drawing.marks import Mark, boxes, lanes, paths
+from mlflow_pseudo_odds.report.drawing.panel import Panel
+from mlflow_pseudo_odds.report.drawing.style import SERIES
 from mlflow_pseudo_odds.report.headlines import explained
 from mlflow_pseudo_odds.report.text import capitalised
 from mlflow_pseudo_odds.results.curve import Curve
@@ -28,9 +19,8 @@ from mlflow_pseudo_odds.results.result import Result
 from mlflow_pseudo_odds.results.summary import Pair
 
 _MOST_LINES = 5
-_FEW_ROWS = "hardly any rows"
-_FALLING_TO_RISING = ("#b85c0a", "#eb9f4f", "#fad9b0", "#eceae6", "#b9d6ea", "#5fa2cf", "#0b5e96")
-_LOW_TO_HIGH = ("#e6eef2", "#c2d9e3", "#97bfd1", "#69a1bd", "#4180a3", "#255e82", "#133d5a")
+_FALLING_TO_RISING = ("#b85c0a", "#eb9f4f", "#fad9b0", "#e2e0db", "#b9d6ea", "#5fa2cf", "#0b5e96")
+_LOW_TO_HIGH = ("#dde8ee", "#c2d9e3", "#97bfd1", "#69a1bd", "#4180a3", "#255e82", "#133d5a")
 
 
 @dataclass(frozen=True)
@@ -43,6 +33,9 @@ class _Table:
     values: Floats
     supported: Mask
     text: Callable[[float], str]
+
+    def heading(self, look: str) -> str:
+        return self.title + ("" if self.supported.all() else f" ({look}: hardly any rows)")
 
     def tips(self, cells: np.ndarray) -> list[str]:
         down, across = self.down.texts, self.across.texts
@@ -74,9 +67,8 @@ def pair_panels(result: Result, pair: Pair) -> list[Panel]:
     reach = max(np.abs(heat[supported]).max(), scale.threshold(1.1))
     steps = np.linspace(-reach, reach, len(_FALLING_TO_RISING))
     levels = np.linspace(pdp[supported].min(), pdp[supported].max(), len(_LOW_TO_HIGH))
-    first = _heat_map(effects, heat, steps, scale.figure(steps), _FALLING_TO_RISING)
     return [
-        replace(first, cells=_cell_texts(effects, dark=np.abs(heat) > reach * 5 / 6)),
+        _heat_map(effects, heat, steps, scale.figure(steps), _FALLING_TO_RISING),
         _heat_map(means, pdp, levels, levels.tolist(), _LOW_TO_HIGH),
     ]
 
@@ -109,8 +101,7 @@ def _lines(table: _Table, y: Axis) -> Panel:
         size = 7 if across.in_rows else 6
         behind.append(Mark(style.marker, points[:, ~kept], style.color, size, 0.25))
         marks.append(Mark(style.marker, points[:, kept], style.color, size, 1, tips, name))
-    title = table.title + ("" if table.supported.all() else f" (faint: {_FEW_ROWS})")
-    panel = Panel(title, across.axis, y, behind + marks, lanes=len(down.values))
+    panel = Panel(table.heading("faint"), across.axis, y, behind + marks, lanes=len(down.values))
     return panel.turned() if across.in_rows else panel
 
 
@@ -120,24 +111,13 @@ def _heat_map(
     """Each cell takes the colour of the nearest of `steps`, which the key shows as `figures`."""
     nearest = np.abs(heat[..., None] - steps).argmin(axis=-1)
     marks = []
-    for step in np.unique(nearest[table.supported]):
-        cells = np.argwhere(table.supported & (nearest == step))
+    for step in np.unique(nearest):
+        cells = np.argwhere(nearest == step)
         rows, columns = cells.T
-        points = boxes(columns - 0.48, columns + 0.48, rows - 0.47, rows + 0.47)
+        half = np.where(table.supported[rows, columns], 0.475, 0.17)
+        points = boxes(columns - half, columns + half, rows - half, rows + half)
         name = table.text(figures[step])
         marks.append(Mark("area", points, colors[step], tips=table.tips(cells), name=name))
-    masked = np.argwhere(~table.supported)
-    marks.append(Mark("dot", paths(*masked.T[::-1]), GREY, 2.5, name=_FEW_ROWS))
     x, y = (row_axis(side.names, side.feature) for side in (table.across, table.down))
     upward = y if table.down.in_rows else replace(y, start=y.end, end=y.start)
-    return Panel(table.title, replace(x, start=x.end, end=x.start), upward, marks)
-
-
-def _cell_texts(table: _Table, dark: Mask) -> list[Label]:
-    """The figures themselves where they fit, since an interaction is often finer than a colour."""
-    cells = [
-        Label(j, i, table.text(table.values[i, j]), WHITE if dark[i, j] else INK)
-        for i, j in np.argwhere(table.supported)
-    ]
-    letters = max(len(cell.text) for cell in cells) * len(table.across.values)
-    return cells if letters <= (35 if table.down.in_rows else 45) else []
+    return Panel(table.heading("small"), replace(x, start=x.end, end=x.start), upward, marks)

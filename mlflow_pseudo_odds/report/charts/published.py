@@ -8,7 +8,8 @@ from mlflow_pseudo_odds.arrays import Floats
 from mlflow_pseudo_odds.report.charts import slopes
 from mlflow_pseudo_odds.report.charts.view import Series, View
 from mlflow_pseudo_odds.report.drawing import axis
-from mlflow_pseudo_odds.report.drawing.panel import Mark, Panel, boxes, heights, level_line, paths
+from mlflow_pseudo_odds.report.drawing.marks import Mark, boxes, heights, level_line, paths
+from mlflow_pseudo_odds.report.drawing.panel import Panel
 from mlflow_pseudo_odds.results.curve import Published
 
 _DRAWABLE = 1e300

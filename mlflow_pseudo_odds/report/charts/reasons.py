@@ -8,23 +8,10 @@ from mlflow_pseudo_odds.data.numeric import NumericFeature
 from mlflow_pseudo_odds.describe.reasons import RowStories
 from mlflow_pseudo_odds.report.charts.view import View
 from mlflow_pseudo_odds.report.drawing.axis import effect_axis, response_axis, row_axis
-from mlflow_pseudo_odds.report.drawing.panel import (
-    BLUE,
-    GREY,
-    INK,
-    ORANGE,
-    SERIES,
-    Column,
-    Label,
-    Mark,
-    Panel,
-    Picture,
-    boxes,
-    heights,
-    level_line,
-    paths,
-)
-from mlflow_pseudo_odds.report.text import capitalised
+from mlflow_pseudo_odds.report.drawing.marks import Mark, boxes, heights, level_line, paths
+from mlflow_pseudo_odds.report.drawing.panel import Column, Label, Panel, Picture
+from mlflow_pseudo_odds.report.drawing.style import BLUE, GREY, INK, ORANGE, SERIES
+from mlflow_pseudo_odds.report.text import capitalised, shorten_apart
 from mlflow_pseudo_odds.results.result import Result
 
 MOST_BARS = 15
@@ -50,10 +37,9 @@ def reasons_picture(stories: RowStories, row: int, output: int) -> Picture:
     marks = [level_line(across, neutral)]
     for color in dict.fromkeys(colors.tolist()):
         own = colors == color
-        marks.append(
-            Mark("area", boxes(places[own] - 0.3, places[own] + 0.3, neutral, figures[own]), color)
-        )
-    pairs = (stories.comparison(row, each) for each in drawn)
+        bars = boxes(places[own] - 0.3, places[own] + 0.3, neutral, figures[own])
+        marks.append(Mark("area", bars, color))
+    pairs = (shorten_apart(stories.comparison(row, each), 18) for each in drawn)
     compared = ["the same" if own == other else f"{own} vs {other}" for own, other in pairs]
     columns = [
         Column("this row vs reference", compared + [""] * (len(names) - len(drawn))),
@@ -61,7 +47,7 @@ def reasons_picture(stories: RowStories, row: int, output: int) -> Picture:
     ]
     title = capitalised(f"{voice.quantity}, with one feature changed")
     panel = Panel(title, across, along, marks, columns=columns).turned()
-    return Picture(stories.heading(row, output), stories.remainder(row, output), [panel], 720)
+    return Picture(stories.heading(row, output), stories.remainder(row, output), [panel])
 
 
 def own_line_picture(

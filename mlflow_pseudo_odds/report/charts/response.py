@@ -5,17 +5,16 @@ import numpy as np
 from mlflow_pseudo_odds.arrays import Floats
 from mlflow_pseudo_odds.report.charts.view import Series, View
 from mlflow_pseudo_odds.report.drawing.axis import response_axis
-from mlflow_pseudo_odds.report.drawing.panel import (
-    GREY,
-    INK,
+from mlflow_pseudo_odds.report.drawing.marks import (
     Mark,
-    Panel,
     boxes,
     heights,
     level_line,
     paths,
     whiskers,
 )
+from mlflow_pseudo_odds.report.drawing.panel import Panel
+from mlflow_pseudo_odds.report.drawing.style import GREY, INK
 from mlflow_pseudo_odds.report.text import capitalised
 from mlflow_pseudo_odds.results.curve import Observed
 from mlflow_pseudo_odds.wording import count
@@ -32,7 +31,7 @@ def pdp_panel(view: View, centered: bool, ice: int | None) -> Panel:
         if output.ice[:ice]:
             lines = np.array(output.ice[:ice])
             lines -= centered * lines[:, [view.reference]]
-            behind.append(row_lines(view, series, _row_paths(view, series, view.along(lines))))
+            behind.append(row_lines(view, series, view.lines(view.along(lines), series.lane)))
         else:
             spread = view.along(output.pdp_centered_std if centered else output.pdp_std)
             behind.append(_band(view, series, pdp[: len(spread)], spread))
@@ -52,12 +51,6 @@ def pdp_panel(view: View, centered: bool, ice: int | None) -> Panel:
     y = response_axis(np.append(heights(marks), [-reach, reach]), scale, "Change", centered=True)
     title = y.title.replace("Change", f"Change in {name}")
     return view.panel(title, y, [level_line(view.places.axis, 0), *marks])
-
-
-def _row_paths(view: View, series: Series, lines: Floats) -> Floats:
-    return (
-        paths(view.x(series.lane)[: lines.shape[1]], lines) if view.in_rows else view.lines(lines)
-    )
 
 
 def row_lines(view: View, series: Series, points: Floats) -> Mark:

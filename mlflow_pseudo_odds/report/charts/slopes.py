@@ -11,21 +11,9 @@ from mlflow_pseudo_odds.report.charts.feature_axis import continuous_axis
 from mlflow_pseudo_odds.report.charts.response import row_lines
 from mlflow_pseudo_odds.report.charts.view import Series, View
 from mlflow_pseudo_odds.report.drawing.axis import Axis, effect_axis, plain_text
-from mlflow_pseudo_odds.report.drawing.panel import (
-    BLUE,
-    DASHED,
-    GREY,
-    INK,
-    MUTED,
-    ORANGE,
-    Label,
-    Mark,
-    Panel,
-    boxes,
-    heights,
-    level_line,
-    paths,
-)
+from mlflow_pseudo_odds.report.drawing.marks import Mark, boxes, heights, level_line, paths
+from mlflow_pseudo_odds.report.drawing.panel import Label, Panel
+from mlflow_pseudo_odds.report.drawing.style import BLUE, DASHED, GREY, INK, MUTED, ORANGE
 from mlflow_pseudo_odds.results.result import positions
 from mlflow_pseudo_odds.wording import value_text
 

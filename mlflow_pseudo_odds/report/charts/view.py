@@ -10,22 +10,9 @@ import numpy as np
 from mlflow_pseudo_odds.arrays import Floats
 from mlflow_pseudo_odds.report.charts.feature_axis import FeatureAxis
 from mlflow_pseudo_odds.report.drawing.axis import Axis
-from mlflow_pseudo_odds.report.drawing.panel import (
-    DASHED,
-    GREY,
-    MUTED,
-    PURPLE,
-    SERIES,
-    SKY,
-    Column,
-    Label,
-    Mark,
-    Panel,
-    Style,
-    boxes,
-    lanes,
-    paths,
-)
+from mlflow_pseudo_odds.report.drawing.marks import Mark, boxes, lanes, paths
+from mlflow_pseudo_odds.report.drawing.panel import Column, Label, Panel
+from mlflow_pseudo_odds.report.drawing.style import DASHED, GREY, MUTED, PURPLE, SERIES, SKY, Style
 from mlflow_pseudo_odds.report.entry import Entry
 from mlflow_pseudo_odds.report.headlines import explained
 from mlflow_pseudo_odds.results.curve import BaselineCurve, Curve, Output
@@ -109,9 +96,9 @@ class View:
         """The axis's places. Only in rows do series keep to their lanes."""
         return self.places.x + (lane or 0) * self.in_rows
 
-    def lines(self, y: Floats) -> Floats:
+    def lines(self, y: Floats, lane: float | None = None) -> Floats:
         """Through values along the axis. At a step they stay level, and then jump."""
-        x, at = self.places.x[: len(self.order)], self._after_steps
+        x, at = self.x(lane)[: len(self.order)], self._after_steps
         return paths(np.insert(x, at, x[at]), np.insert(y, at, y[..., at - 1], axis=-1))
 
     @cached_property
@@ -138,10 +125,9 @@ class View:
             dots = replace(own, shape="dot", size=3.2 if ordinary > 20 else 5, name="")
             marks.append(dots if lane is None else replace(dots, opacity=0))
         known = [i for i in range(ordinary, len(y)) if not np.isnan(y[i])]
-        aside = Mark(
-            style.marker, points[:, known], style.color, 7, 1, [tips[i] for i in known if tips]
-        )
         if known:
+            aside = replace(own, points=points[:, known], tips=[tips[i] for i in known if tips])
+            aside = replace(aside, size=7, name="")
             marks.append(replace(aside, shape="diamond", color=PURPLE) if lane is None else aside)
         return marks
 
@@ -151,15 +137,8 @@ class View:
         if self.in_rows:
             return [Mark("ring", points[:, ~np.isnan(y)], color, 11, name="baseline")]
         aside = points[:, ordinary:][:, ~np.isnan(y[ordinary:])]
-        line = Mark(
-            "line",
-            points[:, :ordinary],
-            color,
-            1.6,
-            1 if self.alone else 0.45,
-            name="baseline",
-            dashes=DASHED,
-        )
+        opacity = 1 if self.alone else 0.45
+        line = Mark("line", points[:, :ordinary], color, 1.6, opacity, (), "baseline", DASHED)
         return [line, Mark("ring", aside, color, 11)]
 
     def tips(self, y: Floats, text: Callable[[float], str]) -> list[str]:
@@ -177,24 +156,15 @@ class View:
         columns: Sequence[Column] = (),
     ) -> Panel:
         """Levels go down the side, where long names can be read. Numbers get their histogram."""
-        x = self.places.axis
+        x, drawn, every = self.places.axis, len(self.order), len(self.curve.grid)
+        if drawn < every:
+            x = replace(x, title=f"{x.title} ({drawn} of {every} levels)")
         if self.in_rows:
-            if len(self.order) < len(self.curve.grid):
-                x = replace(
-                    x, title=f"{x.title} ({len(self.order)} of {len(self.curve.grid)} levels)"
-                )
             return Panel(title, x, y, marks, labels, columns, lanes=len(self.series)).turned()
-        edges, shares = self._bars
+        (lefts, rights), shares = self._bars
         tops = y.at(_HISTOGRAM_ROOM * (0.85 * np.maximum(shares, 0.05) - 1))
-        bars = Mark(
-            "area",
-            boxes(edges[0], edges[1], self.floored(y).start, tops),
-            GREY,
-            1,
-            0.4,
-            name="rows",
-        )
         y = self.floored(y)
+        bars = Mark("area", boxes(lefts, rights, y.start, tops), GREY, opacity=0.4, name="rows")
         return Panel(title, x, y, [bars, *self.places.divider(y), *marks], labels)
 
     def floored(self, y: Axis) -> Axis:

@@ -14,20 +14,14 @@ from matplotlib.lines import Line2D
 from mlflow_pseudo_odds.errors import PseudoOddsError
 from mlflow_pseudo_odds.report.drawing import fonts, layout
 from mlflow_pseudo_odds.report.drawing.axis import LINEAR, LOG, Axis
-from mlflow_pseudo_odds.report.drawing.panel import (
-    INK,
-    MUTED,
-    RING_WIDTH,
-    RULE,
-    WHITE,
-    Mark,
-    Panel,
-    Picture,
-)
+from mlflow_pseudo_odds.report.drawing.marks import Mark
+from mlflow_pseudo_odds.report.drawing.panel import Panel, Picture
+from mlflow_pseudo_odds.report.drawing.style import INK, MUTED, RING_WIDTH, RULE, WHITE
 from mlflow_pseudo_odds.report.text import shorten_apart
 
 _POINTS = 0.82  # to each pixel of a layout
 _INCHES = _POINTS / 72
+_TEXT_SHARE = 0.88  # of a line's room: at a low dpi, letters grow to whole pixels
 _MARKERS = {"dot": "o", "ring": "o", "diamond": "D", "square": "s", "triangle": "^", "wedge": "v"}
 
 
@@ -49,9 +43,9 @@ def figure_of(picture: Picture, ax: Axes | None = None) -> Figure:
         return ax.figure.figure  # the Axes may lie in a subfigure
     columns = min(len(picture.panels), 2)
     rows = -(-len(picture.panels) // columns)
-    width = picture.width * (1.0 if columns == 1 else 1.7)
-    heading = fonts.paragraph(picture.title, width - 30, 15)
-    note = fonts.paragraph(picture.note, width - 30, fonts.SIZE)
+    width = layout.picture_width(picture) * (1.0 if columns == 1 else 1.7)
+    heading = fonts.paragraph(picture.title, _TEXT_SHARE * width, 15)
+    note = fonts.paragraph(picture.note, _TEXT_SHARE * width, fonts.SIZE)
     height = rows * (max(layout.plot_height(panel, 240) for panel in picture.panels) + 110)
     height += 19 * len(heading) + 14 * len(note)
     with matplotlib.style.context("default"):
@@ -79,7 +73,7 @@ def _draw(panel: Panel, ax: Axes) -> None:
         engine.execute(ax.figure.figure)
 
     width, height = _size(ax)
-    plot_width = max(width - sum(map(layout.column_width, panel.columns)), width / 4)
+    plot_width = max(width - layout.columns_width(panel.columns), width / 4)
     frame = layout.Frame(panel, layout.Box(0, 0, plot_width, height))
     _set_ticks(ax.xaxis, frame.x_ticks, panel.x)
     if frame.slants:
@@ -150,21 +144,12 @@ def _add_words(ax: Axes, frame: layout.Frame) -> None:
         up = frame.down(label.y) - (box.top + box.bottom) / 2
         ground = {"facecolor": WHITE, "linewidth": 0, "pad": 1}
         add(label.text, label.color, label[:2], (across, up), bbox=ground)
-    for cell in frame.panel.cells:
-        add(cell.text, cell.color, cell[:2], (0, 0))
-    edge = 0.0
-    for column in reversed(frame.panel.columns):
+    for place, column in enumerate(frame.panel.columns):
+        edge = -layout.columns_width(frame.panel.columns[place + 1 :])
         add(column.heading, MUTED, (1, 1), (edge, 7), xycoords="axes fraction", ha="right")
+        in_rows = {"xycoords": ax.get_yaxis_transform(), "ha": "right"}
         for row, text in enumerate(column.texts):
-            add(
-                text,
-                column.color,
-                (1, row),
-                (edge, 0),
-                xycoords=ax.get_yaxis_transform(),
-                ha="right",
-            )
-        edge -= layout.column_width(column)
+            add(text, column.color, (1, row), (edge, 0), **in_rows)
 
 
 def _add_heading(ax: Axes, panel: Panel, key: dict[str, tuple[Artist, ...]]) -> None:
@@ -193,6 +178,6 @@ def _add_heading(ax: Axes, panel: Panel, key: dict[str, tuple[Artist, ...]]) -> 
             if isinstance(handle, Line2D):  # one faint line alone could not be seen
                 handle.set_alpha(1)
         above += 17 * -(-len(names) // columns) + 4
-    title = "\n".join(fonts.paragraph(panel.title, width, 12.5, most=2))
+    title = "\n".join(fonts.paragraph(panel.title, _TEXT_SHARE * width, 12.5, most=2))
     lettering = _lettering(panel.title, INK, 12.5)
     ax.set_title(title, loc="center", x=0, ha="left", pad=(above + 6) * _POINTS, **lettering)

@@ -33,10 +33,12 @@ def font(family: str, size: float) -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(_files()[family], size)
 
 
-def paragraph(text: str, width: float, size: float, most: int = 6) -> list[str]:
+def paragraph(text: str, width: float, size: float, most: int = 12) -> list[str]:
     """Drawable lines that fit the width at that size of font."""
     lines = wrap(drawable(text), width * SIZE / size, width_of)
-    return lines if len(lines) <= most else [*lines[: most - 1], lines[most - 1][:-2] + "…"]
+    if lines[most:]:
+        lines[most - 1 :] = [lines[most - 1].rsplit(" ", 1)[0] + " …"]
+    return lines
 
 
 def drawable(text: str) -> str:

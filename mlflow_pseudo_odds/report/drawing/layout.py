@@ -10,18 +10,9 @@ import numpy as np
 from mlflow_pseudo_odds.arrays import Floats
 from mlflow_pseudo_odds.report.drawing.axis import Tick, thinned
 from mlflow_pseudo_odds.report.drawing.fonts import SIZE, width_of
-from mlflow_pseudo_odds.report.drawing.panel import (
-    INK,
-    MUTED,
-    RULE,
-    WHITE,
-    Column,
-    Label,
-    Mark,
-    Panel,
-    boxes,
-    paths,
-)
+from mlflow_pseudo_odds.report.drawing.marks import Mark, boxes, paths
+from mlflow_pseudo_odds.report.drawing.panel import Column, Label, Panel, Picture
+from mlflow_pseudo_odds.report.drawing.style import INK, MUTED, RULE, WHITE
 from mlflow_pseudo_odds.report.text import shorten, shorten_apart
 
 LINE = SIZE + 3
@@ -63,20 +54,18 @@ def shortened(panel: Panel, width: float) -> Panel:
         texts = shorten_apart([tick.text for tick in ticks], room, width_of)
         return [tick._replace(text=text) for tick, text in zip(ticks, texts, strict=True)]
 
-    share = 0.38 if len(panel.columns) < 3 else 0.24
-    return replace(
-        panel,
-        x=replace(panel.x, ticks=cut(panel.x.ticks, _LONGEST_SLANTED)),
-        y=replace(panel.y, ticks=cut(panel.y.ticks, width * share)),
-        columns=[
-            column._replace(texts=shorten_apart(column.texts, width * share, width_of))
-            for column in panel.columns
-        ],
-    )
+    x = replace(panel.x, ticks=cut(panel.x.ticks, _LONGEST_SLANTED))
+    room = 0.45 * (width - columns_width(panel.columns))
+    return replace(panel, x=x, y=replace(panel.y, ticks=cut(panel.y.ticks, max(room, width / 5))))
 
 
-def column_width(column: Column) -> float:
-    return max(map(width_of, [column.heading, *column.texts])) + 12
+def columns_width(columns: Sequence[Column]) -> float:
+    return sum(1.08 * max(map(width_of, [each.heading, *each.texts])) + 10 for each in columns)
+
+
+def picture_width(picture: Picture) -> float:
+    """Enough for a plot beside its columns."""
+    return max(560, 460 + columns_width(picture.panels[0].columns))
 
 
 def plot_height(panel: Panel, usual: float) -> float:
@@ -181,7 +170,7 @@ def drawing(panel: Panel, width: float, usual_height: float, top: float = 0.0) -
     plot = Box(
         max((width_of(tick.text) for tick in panel.y.ticks), default=0) + _GAP + 2,
         top,
-        width - sum(map(column_width, panel.columns)) - 4,
+        width - columns_width(panel.columns) - 4,
         top + plot_height(panel, usual_height),
     )
     frame = Frame(panel, plot)
@@ -192,12 +181,9 @@ def drawing(panel: Panel, width: float, usual_height: float, top: float = 0.0) -
         marks.append(Mark("area", boxes(box.left - 1, box.right + 1, box.top, box.bottom), WHITE))
         middle = (box.left + box.right) / 2
         texts.append(Text(middle, box.bottom - 3, label.text, label.color, "middle"))
-    for cell in panel.cells:
-        x, y = float(frame.across(cell.x)), float(frame.down(cell.y))
-        texts.append(Text(x, y + 4, cell.text, cell.color, "middle"))
     edge = plot.right
     for column in panel.columns:
-        edge += column_width(column)
+        edge += columns_width([column])
         texts.append(Text(edge, plot.top - 7, column.heading, MUTED, "end"))
         rows = zip(frame.down(range(len(column.texts))), column.texts, strict=True)
         texts += [Text(edge, y + 4, text, column.color, "end") for y, text in rows]
@@ -210,12 +196,8 @@ def _axes(frame: Frame, width: float) -> tuple[list[Mark], list[Text]]:
     x_ticks, y_ticks, slants = frame.x_ticks, frame.y_ticks, frame.slants
     across = frame.across([tick.value for tick in x_ticks])
     down = frame.down([tick.value for tick in y_ticks])
-    lines = [
-        paths(across[:, None], [plot.top if x.grid else plot.bottom, plot.bottom + 4]),
-        paths(
-            [plot.left, plot.right], np.append(down[: 0 if x.named else None], plot.bottom)[:, None]
-        ),
-    ]
+    upright = paths(across[:, None], [plot.top if x.grid else plot.bottom, plot.bottom + 4])
+    level = paths([plot.left, plot.right], np.append([] if x.named else down, plot.bottom)[:, None])
     texts = [
         Text(plot.left - _GAP, at + 4, tick.text, INK if y.named else MUTED, "end")
         for at, tick in zip(down, y_ticks, strict=True)
@@ -236,7 +218,7 @@ def _axes(frame: Frame, width: float) -> tuple[list[Mark], list[Text]]:
     if y.named:
         title = shorten(y.title, plot.right, width_of)
         texts.append(Text(max(plot.left - _GAP - width_of(title), 0), plot.top - 7, title))
-    return [Mark("line", np.concatenate(lines), RULE)], texts
+    return [Mark("line", np.concatenate([upright, level]), RULE)], texts
 
 
 def swatch(marks: Sequence[Mark], left: float, y: float) -> list[Mark]:

@@ -14,17 +14,11 @@ from matplotlib.path import Path as Outline
 from matplotlib.transforms import Affine2D
 from PIL import Image, ImageDraw
 
-from mlflow_pseudo_odds.report.drawing import fonts
-from mlflow_pseudo_odds.report.drawing.layout import SLANT, SWATCH, Drawing, Text, drawing, swatch
-from mlflow_pseudo_odds.report.drawing.panel import (
-    CORNERS,
-    INK,
-    MUTED,
-    RING_WIDTH,
-    WHITE,
-    Mark,
-    Picture,
-)
+from mlflow_pseudo_odds.report.drawing import fonts, layout
+from mlflow_pseudo_odds.report.drawing.layout import SLANT, SWATCH, Drawing, Text
+from mlflow_pseudo_odds.report.drawing.marks import Mark
+from mlflow_pseudo_odds.report.drawing.panel import Picture
+from mlflow_pseudo_odds.report.drawing.style import CORNERS, INK, MUTED, RING_WIDTH, WHITE
 from mlflow_pseudo_odds.report.text import shorten_apart
 
 ZOOM = 1.5  # an image's pixels to each of a drawing's
@@ -36,7 +30,7 @@ _CIRCLE = np.array([np.cos(_TURN), np.sin(_TURN)]).T / 2
 
 def write_png(picture: Picture, path: Path) -> None:
     drawn = stacked(picture)
-    size = round(picture.width * ZOOM), round(drawn.height * ZOOM)
+    size = round((drawn.width + 2 * MARGIN) * ZOOM), round(drawn.height * ZOOM)
     renderer = RendererAgg(*size, 72 * ZOOM)
     np.asarray(renderer.buffer_rgba()).fill(255)
     to_image = Affine2D().translate(MARGIN, 0).scale(ZOOM, -ZOOM).translate(0, renderer.height)
@@ -51,7 +45,7 @@ def write_png(picture: Picture, path: Path) -> None:
 
 def stacked(picture: Picture) -> Drawing:
     """The title and the note, then each panel under its own title and key."""
-    width = picture.width - 2 * MARGIN
+    width = layout.picture_width(picture) - 2 * MARGIN
     marks: list[Mark] = []
     texts: list[Text] = []
     y = MARGIN - 8.0
@@ -74,10 +68,10 @@ def stacked(picture: Picture) -> Drawing:
             if x + SWATCH + 4 + fonts.width_of(name) > width:
                 x = 0
                 y += 18
-            marks += swatch(entry, x, y - 4)
+            marks += layout.swatch(entry, x, y - 4)
             texts.append(Text(x + SWATCH + 4, y, name))
             x += SWATCH + fonts.width_of(name) + 16
-        drawn = drawing(panel, width, 210, top=y + 8)
+        drawn = layout.drawing(panel, width, 210, top=y + 8)
         marks += drawn.marks
         texts += drawn.texts
         y = drawn.height
@@ -93,9 +87,8 @@ def _paint(renderer: RendererAgg, mark: Mark, to_image: Affine2D) -> None:
         pen.set_dashes(0, mark.dashes)
     points = mark.points
     if mark.shape not in ("line", "area"):
-        points = points[0, :, None] + CORNERS.get(mark.shape, _CIRCLE) * (
-            mark.size - pen.get_linewidth()
-        )
+        corners = CORNERS.get(mark.shape, _CIRCLE) * (mark.size - pen.get_linewidth())
+        points = points[0, :, None] + corners
     codes = np.full(points.shape[:2], Outline.LINETO)
     codes[:, :1] = Outline.MOVETO
     # One path is the quickest, but faint lines go one by one, to darken where they meet.

@@ -1,21 +1,22 @@
 """A drawing as inline SVG. Marks are in tenths of a pixel, so that their numbers are whole."""
 
-import html
 from collections.abc import Sequence
+from html import escape
 
 import numpy as np
 from markupsafe import Markup
 
 from mlflow_pseudo_odds.arrays import Floats
 from mlflow_pseudo_odds.report.drawing.layout import SLANT, SWATCH, Drawing, Text, drawing, swatch
-from mlflow_pseudo_odds.report.drawing.panel import CORNERS, RING_WIDTH, WHITE, Mark, Panel
-from mlflow_pseudo_odds.report.text import one_line
+from mlflow_pseudo_odds.report.drawing.marks import Mark
+from mlflow_pseudo_odds.report.drawing.panel import Panel
+from mlflow_pseudo_odds.report.drawing.style import CORNERS, RING_WIDTH, WHITE
 
 _MOST_POINTS = 500  # on a line, which is more than it has pixels
 
 
 def chart(panel: Panel, width: int = 420, height: int = 200) -> Markup:
-    label = f'class="chart" role="img" aria-label="{_escaped(panel.title)}"'
+    label = f'class="chart" role="img" aria-label="{escape(panel.title)}"'
     return _svg(drawing(panel, width, height), label)
 
 
@@ -31,15 +32,11 @@ def _svg(drawn: Drawing, attributes: str) -> Markup:
     )
 
 
-def _escaped(text: str) -> str:
-    return html.escape(one_line(text))
-
-
 def _text(text: Text) -> str:
     x, y = round(text.x), round(text.y)
     turn = f' transform="rotate(-{SLANT} {x} {y})"' if text.slanted else ""
     style = f'fill="{text.color}" class="{text.anchor}"{turn}'
-    return f'<text x="{x}" y="{y}" {style}>{_escaped(text.text)}</text>'
+    return f'<text x="{x}" y="{y}" {style}>{escape(text.text)}</text>'
 
 
 def _mark(mark: Mark) -> str:
@@ -66,7 +63,7 @@ def _mark(mark: Mark) -> str:
         shapes = [f'path d="{data}z"' for data in path_data(outlines, most=None)]
     if mark.tips:
         elements = [
-            f"<{shape}><title>{_escaped(tip)}</title></{shape.partition(' ')[0]}>"
+            f"<{shape}><title>{escape(tip)}</title></{shape.partition(' ')[0]}>"
             for shape, tip in zip(shapes, mark.tips, strict=True)
         ]
     else:
