@@ -53,6 +53,8 @@ class Scale:
     """Figures are then factors, and their axis is logarithmic."""
     effect_units: ClassVar[str]
     source_noun: ClassVar[str] = "predictions"
+    output_scale: ClassVar[str | None] = None
+    """The option that puts any regression on this scale."""
     pronoun: ClassVar[str] = "it"
     dominance: ClassVar[tuple[float, float]] = (3, 2)
     """A feature may leak the outcome at so many times the next one's importance, and this size."""
@@ -148,6 +150,24 @@ class Scale:
     def noun(self) -> str:
         """What the features move: `odds`."""
         return "prediction"
+
+    @property
+    def has_level(self) -> bool:
+        """A Cox model leaves the overall level open."""
+        return self.family != "hazard"
+
+    @property
+    def gives(self) -> str:
+        """What a model and its baseline must both give. A rate and a mean are alike."""
+        return f"a {self.noun}" if self.family in ("hazard", "time") else self.source_noun
+
+    @property
+    def notes(self) -> list[str]:
+        """What a report's heading must say."""
+        sooner = (
+            "The model gives a relative hazard: a higher one means that the event comes sooner."
+        )
+        return [sooner] if self.family == "hazard" else []
 
     @property
     def observed_noun(self) -> str:
@@ -248,6 +268,7 @@ class Ratio(Scale):
     """A model with a log link multiplies a rate, a mean, a hazard or a survival time."""
 
     name = "ratio"
+    output_scale = "rate"
     keys = _keys("ratio")
     span_rule = "max_ratio_span"
     headline_rule = "ratio"
@@ -285,6 +306,7 @@ class Difference(Scale):
     """A regression's effects add, and are their own figures."""
 
     name = "difference"
+    output_scale = "value"
     keys = _keys("effect")
     span_rule = "max_effect_span"
     headline_rule = "effect"
@@ -330,6 +352,7 @@ class Share(_OfClasses):
     has_figures = False
     multiplies = False
     effect_units = "as a share"
+    gives = "only labels"
     figure_noun = "share predicted"
     noun = "share"
 

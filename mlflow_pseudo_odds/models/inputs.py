@@ -46,13 +46,17 @@ class Inputs:
     """The signature's own labels, which may be integers, by their names as text."""
     spaces_as_underscores: bool = False
     """LightGBM respells the names that it was trained on."""
+    is_rowwise: bool = False
+    """Only its library's code runs, which answers each row by its values alone."""
     absent_is_missing: bool = False
     """XGBoost tells a sparse matrix's stored zeros from the cells that it leaves out."""
 
     numeric: frozenset[str] = frozenset()
     """Columns that must hold numbers."""
-    coded: frozenset[str] = frozenset()
+    categorical: frozenset[str] = frozenset()
     """Columns that the model treats as levels, whether or not it says which."""
+    codes: frozenset[str] = frozenset()
+    """The names that are levels behind code of the user's own, which mostly passes them on."""
     known_levels: Levels = field(default_factory=dict)
     """The levels that the model has seen, by column."""
     missing: dict[str, float] = field(default_factory=dict)
@@ -67,6 +71,11 @@ class Inputs:
         """What the fields above call the columns."""
         return self.names or by_position(self.width or 0)
 
+    @property
+    def coded(self) -> frozenset[str]:
+        """Columns in which a file's 001 is not the number 1."""
+        return self.categorical | self.codes
+
     def learning(self, other: "Inputs", names: Mapping[str, str]) -> "Inputs":
         """With what `other` knows of the columns that are `names`' keys there, and values here."""
 
@@ -79,7 +88,8 @@ class Inputs:
         return replace(
             self,
             numeric=self.numeric.union(renamed(dict.fromkeys(other.numeric))),
-            coded=self.coded.union(renamed(dict.fromkeys(other.coded))),
+            categorical=self.categorical.union(renamed(dict.fromkeys(other.categorical))),
+            codes=self.codes | other.codes,
             known_levels=levels,
             missing=renamed(other.missing) | self.missing,
             absent_is_missing=self.absent_is_missing or other.absent_is_missing,
@@ -87,7 +97,9 @@ class Inputs:
 
     def renamed(self, names: Mapping[str, str]) -> "Inputs":
         """With what it knows of its columns under other names."""
-        blank = replace(self, numeric=frozenset(), coded=frozenset(), known_levels={}, missing={})
+        blank = replace(
+            self, numeric=frozenset(), categorical=frozenset(), known_levels={}, missing={}
+        )
         return blank.learning(self, names)
 
     def conform(self, table: Table) -> Table:
@@ -135,7 +147,7 @@ class Inputs:
     def level_columns(self, columns: list[str]) -> list[str]:
         """Those of its `columns` in a table that the model treats as levels, numbers or not."""
         own = self._of(columns)
-        return [name for name in columns if name in own.coded or name in own.known_levels]
+        return [name for name in columns if name in own.categorical or name in own.known_levels]
 
     def missing_codes(self, columns: list[str]) -> dict[str, float]:
         """The number that the model takes for missing, for its `columns` in a table."""
@@ -173,8 +185,7 @@ class Inputs:
             none_for_missing=[n for n, seen in own.known_levels.items() if _knows_only_none(seen)],
             as_array=as_array,
             array_dtype=self.array_dtype,
-            sparse=as_array and table.sparse is not None,
-            has_labels=not isinstance(table.frame.index, pd.RangeIndex),
+            sparse=table.sparse is not None and (as_array or self.absent_is_missing),
             known_levels=passed_on | own.known_levels | categories,
         )
 
@@ -193,7 +204,9 @@ class Inputs:
             after = prepared(steps, rows.copy())
             same = [n for n in levels if after[n].astype(object).equals(rows[n].astype(object))]
             text = [n for n in same if later.categories and after[n].dtype != "category"]
-            return {n: levels[n] for n in same}, {n: levels[n] for n in text if n in later.coded}
+            return {n: levels[n] for n in same}, {
+                n: levels[n] for n in text if n in later.categorical
+            }
         return {}, {}
 
     def _dtype(self, name: str, column: pd.Series) -> Any:

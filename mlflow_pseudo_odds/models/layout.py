@@ -30,9 +30,8 @@ class Layout:
     as_array: bool
     array_dtype: Any
     sparse: bool
+    """An array is then sparse again, and a frame has gaps where the matrix had no cell."""
     known_levels: Levels
-    has_labels: bool
-    """The table's index is more than a count of its rows."""
     index: Literal["kept", "distinct", "fresh"] = "kept"
     """Rows keep their labels; or do, but no batch repeats one; or each batch counts from 0."""
 
@@ -56,7 +55,7 @@ class Layout:
         if self.as_array:
             array = as_array(frame, self.array_dtype)
             return sparse.csr_matrix(array) if self.sparse else array
-        frame = frame.copy(deep=False)
+        frame = frame.mask(frame == 0) if self.sparse else frame.copy(deep=False)
         frame.columns = pd.Index(self.labels)
         if self.index == "fresh":
             frame.index = pd.RangeIndex(len(frame))

@@ -94,11 +94,4 @@ class Link:
         shares = np.moveaxis(shares, -1, 0)
         if len(shares) == 1:
             return 1 - shares if self.explained == (1,) else shares
-        rest = np.zeros(shares.shape)
-        for position in range(1, len(shares)):
-            rest[position] = rest[position - 1] + shares[position - 1]
-        after = np.zeros(shares.shape[1:])
-        for position in range(len(shares) - 2, -1, -1):
-            after += shares[position + 1]
-            rest[position] += after
-        return rest[list(self.explained)]
+        return np.tensordot(1 - np.eye(len(shares))[list(self.explained)], shares, axes=1)

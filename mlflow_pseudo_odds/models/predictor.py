@@ -134,6 +134,8 @@ class Predictor:
     tolerance: float
     """Scores this close are the same, given the precision that the model works in."""
     estimator: Any
+    is_rowwise: bool
+    """Only its library's code runs, which answers each row by its values alone."""
     reads_index: bool = False
     """Rows with the same values may get different answers, by their labels."""
     predicts_target: bool = True

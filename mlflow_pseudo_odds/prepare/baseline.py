@@ -32,8 +32,7 @@ def baseline_predictor(
             f"The baseline gives {_kind(predictor)}, so it cannot be compared with this model, "
             f"which gives {_kind(own)}."
         )
-    if own.scale.family == "hazard":
-        # A Cox model leaves the overall level open, so the baseline takes the model's.
+    if not own.scale.has_level:  # so the baseline takes the model's
         gap = _level(own, rows[:PROBE_ROWS]) - _level(predictor, rows[:PROBE_ROWS])
         predictor = replace(predictor, link=predictor.link.raised(gap))
     if not own.reader.classes:
@@ -54,15 +53,7 @@ def _level(predictor: Predictor, rows: Rows) -> float:
 
 
 def _kind(predictor: Predictor) -> str:
-    """What must be the same in both. A rate and a mean are alike; a hazard and a time are not."""
-    scale = predictor.scale
-    if not scale.has_figures:
-        return "only labels"
-    if scale.has_classes:
-        return f"{predictor.task} probabilities"
-    if scale.family in ("hazard", "time"):
-        return f"a {scale.noun}"
-    return "a regression's ratios" if scale.multiplies else "a regression's values"
+    return f"{predictor.scale.gives} ({predictor.task}, {predictor.scale.name} scale)"
 
 
 def _probed(
@@ -71,11 +62,11 @@ def _probed(
     shared: dict[str, Any] = {"model_type": "classifier" if own.reader.classes else "regressor"}
     if len(own.explained) == 1:
         shared["pos_label"] = own.explained[0] if own.reader.classes else options.pos_label
-    if not own.reader.classes:
+    if own.scale.output_scale:
         adapter = adapter if adapter.scale else replace(adapter, family=own.scale.family)
         if adapter.scale in (None, *WITHOUT_CLASSES) or options.output_scale == "value":
             gives_logs = adapter.scale == "log_rate"
-            shared["output_scale"] = "rate" if own.scale.multiplies or gives_logs else "value"
+            shared["output_scale"] = "rate" if gives_logs else own.scale.output_scale
     errors = []
     for attempt in _readings(adapter, options):
         given = {name: value for name, value in attempt.items() if value is not None}

@@ -13,6 +13,8 @@ _REASON = "The model fails on values of it that are not in the data, as if it lo
 
 
 def without_lookups(selection: Selection, rows: Rows, predictor: Predictor) -> Selection:
+    if predictor.is_rowwise:  # the numbers that its library looks up are levels
+        return selection
     trials = {
         feature.name: trial
         for feature in selection.features

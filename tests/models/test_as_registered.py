@@ -14,13 +14,16 @@ from scipy.special import expit
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.ensemble import IsolationForest, StackingClassifier, VotingClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.mixture import GaussianMixture
 from sklearn.model_selection import FixedThresholdClassifier
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from sklearn.svm import OneClassSVM
 from support import assert_pdp, coin_flips, loans, log_model, loop_pdp, numbers, output, pipeline
 
 from mlflow_pseudo_odds import PseudoOddsError, PseudoOddsWarning, explain
+from mlflow_pseudo_odds.options import Options
+from mlflow_pseudo_odds.prepare.study import prepare
 
 pytestmark = [pytest.mark.usefixtures("store"), pytest.mark.filterwarnings("ignore:Hint:")]
 
@@ -104,6 +107,22 @@ def test_changed_rows_keep_their_labels_with_repeats_or_without(model):
     assert_pdp(result, lambda rows: expit(looks_up(rows)), data)
 
 
+def test_a_model_that_reads_one_label_of_a_plain_count():
+    def model(rows):
+        return rows.a + 9 * (rows.index == 5)
+
+    data = numbers(1000)[["a", "b"]].round()
+    assert_pdp(explain(model, data, output_scale="value", **QUICK), model, data)
+
+
+def test_a_pipeline_of_its_library_s_own_steps_is_probed_in_one_call(monkeypatch):
+    model, calls = pipeline(LogisticRegression()).fit(LOANS, BAD), []
+    transform = model[0].transform
+    monkeypatch.setattr(model[0], "transform", lambda rows: calls.append(1) or transform(rows))
+    with prepare(model, LOANS, None, Options()):
+        assert len(calls) == 1
+
+
 def test_a_model_that_needs_its_rows_counted_from_0_gets_them_so():
     def model(rows):
         doubled = pd.DataFrame({"doubled": 2 * rows.a.to_numpy()})
@@ -126,6 +145,9 @@ def test_a_booster_trained_on_sparse_rows_gets_sparse_rows(form, engine):
     model = xgb.XGBClassifier(n_estimators=5).fit(matrix, coin_flips(3 * (counts.x0 > 0) - 1))
     result = explain(model, form(matrix), engine=engine)
     assert_pdp(result, lambda rows: second(model)(sparse.csr_matrix(rows)), counts)
+    model.get_booster().feature_names = list(counts)  # it then takes a frame
+    named = explain(model, form(matrix), engine=engine)
+    assert output(named, "x0")["pdp"] == pytest.approx(output(result, "x0")["pdp"])
     matrix.data[0] = 0
     with pytest.raises(PseudoOddsError, match="stores some zeros"):
         explain(model, matrix)
@@ -198,9 +220,15 @@ def test_xgboost_s_code_for_missing_is_found_behind_a_pipeline():
     assert [each["value"] for each in output(explain(model, data), "a")["special"]] == [-5]
 
 
+class OwnPipeline(Pipeline):
+    def predict_proba(self, rows):
+        return super().predict_proba(rows)[:, ::-1]
+
+
 WRAPPERS = {
     "voting": lambda inner: VotingClassifier([("inner", inner)], voting="soft"),
     "stacking": lambda inner: StackingClassifier([("inner", inner)], cv=2),
+    "subclass": lambda inner: OwnPipeline([("inner", inner)]),
     "target": lambda inner: TransformedTargetRegressor(inner, func=np.log1p, inverse_func=np.expm1),
 }
 
@@ -233,6 +261,32 @@ def test_levels_are_known_behind_a_step_that_passes_them_on(inner, tmp_path):
     assert_pdp(explain(model, tmp_path / "rows.csv", **QUICK), second(model), trained_on)
     with pytest.warns(PseudoOddsWarning, match="'sales'"):
         explain(model, LOANS, **QUICK)
+
+
+class Holder(mlflow.pyfunc.PythonModel):
+    def __init__(self, held):
+        self.held = held
+
+    def predict(self, context, model_input, params=None):
+        return self.held.predict_proba(model_input)
+
+
+class AddsARatio:
+    def fit(self, rows, targets):
+        return self
+
+    def transform(self, rows):
+        return with_a_ratio(rows)
+
+
+@pytest.mark.parametrize("form", ["step", "python model", "method"])
+def test_a_file_s_codes_keep_their_zeros_behind_unsigned_code_of_the_user_s(form, tmp_path):
+    data = LOANS.assign(job=LOANS.job.map({"office": "001", "sales": "002", "self": "010"}))
+    data.to_csv(tmp_path / "rows.csv", index=False)
+    model = make_pipeline(AddsARatio(), pipeline(LogisticRegression())).fit(data, BAD)
+    logged = (mlflow.sklearn, model) if form == "step" else (mlflow.pyfunc, Holder(model))
+    given = model.predict_proba if form == "method" else log_model(*logged).model_uri
+    assert_pdp(explain(given, tmp_path / "rows.csv", **QUICK), second(model), data)
 
 
 def test_levels_behind_a_step_that_respells_them_are_not_the_data_s():
@@ -275,10 +329,12 @@ def test_the_rounding_of_a_sum_of_votes_is_no_probability(noise):
 
 
 @pytest.mark.parametrize("options", [{}, {"output": 0}])
-@pytest.mark.parametrize("form", ["estimator", "booster"])
+@pytest.mark.parametrize("form", ["estimator", "booster", "vote"])
 def test_lightgbm_one_against_all(form, options):
     model = lgb.LGBMClassifier(objective="multiclassova", **LIGHT).fit(X, y + (X.c > 0))
-    result = explain(model if form == "estimator" else model.booster_, X, **QUICK, **options)
+    if form == "vote":
+        model = VotingClassifier([("only", model)], voting="soft").fit(X, y + (X.c > 0))
+    result = explain(model.booster_ if form == "booster" else model, X, **QUICK, **options)
     assert output(result, "a")["target_class"] == 0
     assert_pdp(result, lambda rows: model.predict_proba(rows)[:, 0], X)
 
@@ -296,6 +352,11 @@ def test_an_outlier_detector_is_told_by_its_outliers_and_not_as_the_target(model
     with pytest.warns(PseudoOddsWarning, match="only labels"):
         result = explain(model, X, fraud, **QUICK)
     assert_pdp(result, lambda rows: model.predict(rows) == -1, X)
+    assert "fraud" not in " ".join(output(result, "a")["story"])
+
+
+def test_a_cluster_is_not_told_as_the_target():
+    result = explain(GaussianMixture(2).fit(X), X, pd.Series(y, name="fraud"), **QUICK)
     assert "fraud" not in " ".join(output(result, "a")["story"])
 
 

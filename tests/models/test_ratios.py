@@ -9,7 +9,7 @@ import statsmodels.formula.api as smf
 import xgboost as xgb
 from scipy.special import expit
 from sklearn.compose import TransformedTargetRegressor
-from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.ensemble import HistGradientBoostingRegressor, VotingRegressor
 from sklearn.linear_model import (
     GammaRegressor,
     LinearRegression,
@@ -17,7 +17,7 @@ from sklearn.linear_model import (
     PoissonRegressor,
     TweedieRegressor,
 )
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from support import assert_pdp, assert_same_curves, coin_flips, numbers, output
 
@@ -56,7 +56,33 @@ def log_target(func, inverse_func, base=np.e):
     return model.fit(X, COST), model.regressor_.coef_ * np.log(base)
 
 
+class OwnPoisson(PoissonRegressor):
+    pass
+
+
+class OwnPipeline(Pipeline):
+    pass
+
+
+def subclassed():
+    model = OwnPipeline([("only", OwnPoisson())]).fit(X, CLAIMS)
+    return model, model[0].coef_
+
+
+def voted():
+    model = VotingRegressor([("only", PoissonRegressor())]).fit(X, CLAIMS)
+    return model, model.estimators_[0].coef_
+
+
+def of_log10_formula():
+    fit = smf.ols("np.log10( cost / years ) ~ a + b + c", DATA).fit()
+    return fit, fit.params[-3:] * np.log(10)
+
+
 REGRESSIONS = {
+    "subclass": ("rate", subclassed),
+    "vote": ("rate", voted),
+    "log10 formula": ("mean", of_log10_formula),
     "poisson": ("rate", lambda: fitted(PoissonRegressor(), CLAIMS)),
     "gamma": ("mean", lambda: fitted(GammaRegressor(), COST)),
     "tweedie": ("mean", lambda: fitted(TweedieRegressor(power=1.5), COST)),
@@ -192,6 +218,18 @@ def test_a_fit_that_had_an_exposure_says_so_when_given_none():
         assert ("none was given" in note) == (exposure is None)
 
 
+def test_an_exposure_does_not_stand_in_for_a_fit_s_offset_too():
+    fit = smf.poisson("claims ~ a", DATA, exposure=YEARS, offset=X.b).fit(disp=0)
+    assert output(explain(fit, DATA, "claims", exposure="years"), "a")["observed"] == []
+
+
+@pytest.mark.parametrize("kind", [sm.NegativeBinomialP, sm.GeneralizedPoisson])
+def test_a_count_model_that_would_reuse_its_training_offsets(kind):
+    fit = kind(COST.round(), X, offset=np.log(YEARS)).fit(disp=0)
+    result = explain(fit, X, offset=np.log(YEARS), grid_points=3)
+    assert_pdp(result, fit.predict, X)
+
+
 def test_with_exposure_means_are_weighted_and_observed_is_total_over_exposure():
     model = PoissonRegressor().fit(X.to_numpy(), CLAIMS / YEARS, sample_weight=YEARS)
     years = np.where(np.arange(len(X)) < 5, 0, YEARS)
@@ -259,6 +297,7 @@ def probability(rows):
 
 def test_a_scorecard_gives_the_figures_of_the_probability_model_behind_it():
     assert_same_curves(explain(points, X, BAD, score=SCORE), explain(RISK, X, BAD), 1e-7)
+    assert_pdp(explain(points, X, points(X), score=SCORE, grid_points=3), probability, X)
 
 
 @pytest.mark.parametrize("bad", [0, "bad"])
@@ -311,6 +350,8 @@ def test_regressions_are_compared_on_the_model_s_scale():
         (RISK, {"output_scale": "rate"}, "gives no rate"),
         (RISK, {"offset": np.where(BAD, np.nan, 0)}, "offset must be finite"),
         (LogisticRegression().fit(X, CLAIMS % 3), {"offset": YEARS}, "one offset for each row"),
+        (log_target(np.log10, lambda y: 10**y)[0], {"offset": YEARS}, "one offset for each row"),
+        (lgb.LGBMClassifier(sigmoid=2, verbose=-1).fit(X, BAD), {"offset": YEARS}, "one offset"),
         (points, {"score": SCORE, "y": 1 - BAD}, "fewer points in pos_label"),
         (points, {"score": SCORE, "output_scale": "value"}, "Remove output_scale"),
         (points, {"output_scale": "rate", "exposure": -YEARS}, "exposure must be numbers of 0"),

@@ -6,16 +6,16 @@ from typing import Any
 from mlflow_pseudo_odds.errors import PseudoOddsError
 from mlflow_pseudo_odds.models.adapters import boosters, estimators, networks, spark, statistical
 from mlflow_pseudo_odds.models.adapters.base import Adapter
-from mlflow_pseudo_odds.models.pipelines import library
 
 
 def adapt(model: Any, params: dict[str, Any]) -> Adapter:
     """The adapter of a fitted estimator or a function."""
-    source = library(model)
+    source = estimators.stock_class(model).__module__.partition(".")[0]
     if source == "xgboost":
         return boosters.xgboost(model, params)
     if callable(model) and not hasattr(model, "predict") and not networks.is_torch(model):
-        return Adapter(partial(model, **params), "the function's output")
+        inputs = estimators.hidden_inputs([getattr(model, "__self__", None)], adapt)
+        return Adapter(partial(model, **params), "the function's output", inputs=inputs)
     if params:
         raise PseudoOddsError(f"A {type(model).__name__} takes no predict_params. Remove them.")
     if source == "lightgbm":

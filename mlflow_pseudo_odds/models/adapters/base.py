@@ -20,8 +20,8 @@ WITHOUT_CLASSES = ("rate", "log_rate", "value")
 class Offset:
     """How a model takes an offset. By default it adds to the log-odds, log rate or value."""
 
-    was_fitted: bool = False
-    """The fit is known to have had an offset or an exposure."""
+    fitted: int = 0
+    """How many of an offset and an exposure the fit is known to have had."""
     is_known: bool = True
     transform: Transform | None = None
     replaces: Callable[[], float] | None = None
@@ -55,6 +55,8 @@ class Adapter:
     inputs: Inputs = field(default_factory=Inputs)
     estimator: Any = None
     """The object that fast engines may look into. None where the model has code of its own."""
+    pipeline: "tuple[list[Any], Adapter] | None" = None
+    """The steps that `predict` and `margin` both begin with, and the estimator behind them."""
     registered: "Adapter | None" = None
     """The pyfunc that this model was taken out of, which has the last word."""
     labels: Callable[[Any], Any] | None = None

@@ -103,9 +103,10 @@ def _xgboost_inputs(booster: Any, missing: float | None) -> Inputs:
     return Inputs(
         names,
         width,
+        is_rowwise=True,
         absent_is_missing=True,
         numeric=frozenset(keys) - coded,
-        coded=frozenset(coded),
+        categorical=frozenset(coded),
         known_levels=levels,
         missing={} if missing is None or np.isnan(missing) else dict.fromkeys(keys, missing),
         categories=partial(_xgboost_categories, coded, levels) if coded and names else None,
@@ -126,7 +127,9 @@ def lightgbm(model: Any) -> Adapter:
 
     booster = model if isinstance(model, lgb.Booster) else model.booster_
     header = booster.model_to_string(num_iteration=1).partition("\nobjective=")[2]
-    objective = header.split()[0] if header else "custom"
+    objective, *settings = header.partition("\n")[0].split() or ["custom"]
+    # These come between the raw score, which an offset adds to, and the usual link.
+    is_usual = set(settings) <= {"sigmoid:1"} and objective != "cross_entropy_lambda"
     margin = partial(model.predict, raw_score=True)
     if booster is not model:
         adapter = plain(model)
@@ -139,6 +142,7 @@ def lightgbm(model: Any) -> Adapter:
         inputs=_lightgbm_inputs(booster),
         one_against_all=objective == "multiclassova",
         predicts_target=objective not in _LIGHTGBM_RANKS,
+        offset=Offset(is_known=is_usual),
     )
     if objective == "custom" and (adapter.classes or booster is model):  # it gives the raw score
         return replace(adapter, predict=margin, source="LightGBM's raw score", scale=None)
@@ -147,7 +151,7 @@ def lightgbm(model: Any) -> Adapter:
     if scale == "probability":
         return replace(adapter, scale=scale, margin=margin)
     transform = LOGIT if objective in _LIGHTGBM_PROBABILITIES else None
-    return replace(adapter, scale=scale, offset=Offset(transform=transform))
+    return replace(adapter, scale=scale, offset=replace(adapter.offset, transform=transform))
 
 
 def _lightgbm_inputs(booster: Any) -> Inputs:
@@ -160,9 +164,10 @@ def _lightgbm_inputs(booster: Any) -> Inputs:
         names=names if is_named else None,
         width=len(names),
         spaces_as_underscores=True,
+        is_rowwise=True,
         # An ordered category is not declared, and then it is not known which column it is.
         numeric=frozenset(keys).difference(coded) if len(stored) <= len(coded) else frozenset(),
-        coded=frozenset(coded),
+        categorical=frozenset(coded),
         known_levels=dict(zip(coded, stored, strict=True)) if len(stored) == len(coded) else {},
         categories=partial(_lightgbm_categories, booster) if stored else None,
     )
@@ -201,7 +206,8 @@ def catboost(model: Any) -> Adapter:
         names=names if is_named else None,
         width=len(names),
         numeric=frozenset(keys) - coded - {keys[position] for position in others},
-        coded=coded,
+        categorical=coded,
+        is_rowwise=True,
     )
     source = f"{type(model).__name__}.predict"
     adapter = Adapter(model.predict, source, "value", inputs=inputs, estimator=model)

@@ -1,14 +1,16 @@
 """scikit-learn's estimators, pipelines and wrappers, and anything else with their methods."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.pipeline import Pipeline
 
-from mlflow_pseudo_odds.models.adapters.base import Adapter, OutputScale
+from mlflow_pseudo_odds.models.adapters.base import Adapter, Offset, OutputScale
 from mlflow_pseudo_odds.models.inputs import Inputs
 from mlflow_pseudo_odds.models.layout import Levels
 from mlflow_pseudo_odds.models.pipelines import (
@@ -27,6 +29,9 @@ _LOSSES: dict[str, Family] = {
     **dict.fromkeys(["poisson", "PoissonRegressor"], "rate"),
     **dict.fromkeys(["gamma", "GammaRegressor"], "mean"),
 }
+_LIBRARIES = ("catboost", "imblearn", "lightgbm", "sklearn", "statsmodels", "xgboost")
+_METHODS = {"predict", "predict_proba", "decision_function"}
+_UNSUPERVISED = ("clusterer", "density_estimator", "DensityEstimator")
 _HOLDS = ("estimator", "base_estimator", "regressor")  # a wrapper's parameters
 _VOTERS = {
     "ExtraTreesClassifier": "n_estimators",
@@ -35,21 +40,34 @@ _VOTERS = {
 }
 
 
-def estimator(model: Any, adapt: Callable[[Any, dict[str, Any]], Adapter]) -> Adapter:
+Adapt = Callable[[Any, dict[str, Any]], Adapter]
+
+
+def stock_class(model: Any) -> type:
+    """The library's class whose methods answer for the model, or else the class that does."""
+    for each in type(model).__mro__:
+        if each.__module__.startswith(_LIBRARIES) or not _METHODS.isdisjoint(vars(each)):
+            return each if each.__module__.startswith(_LIBRARIES) else type(model)
+    return type(model)
+
+
+def estimator(model: Any, adapt: Adapt) -> Adapter:
     steps, final = split(model)
+    if final is model and isinstance(model, Pipeline):  # a subclass
+        stock = adapt(Pipeline(model.steps), {})
+        if stock_class(model) is not type(model):
+            return stock
+        return replace(plain(model), inputs=replace(stock.inputs, is_rowwise=False))
     if final is model:
-        adapter = plain(model)
-        own_rows = not hasattr(model, "estimators_features_")  # bagging shuffles the columns
-        held = [adapt(member, {}).inputs for member in members(model) if own_rows]
-        inputs = _wrapper_inputs(model, adapter.inputs, held)
-        if family := _family(model):
-            adapter = replace(
-                adapter,
-                scale="rate",
-                family=family,
-                margin=lambda rows: np.log(model.predict(rows)),
-            )
-        return replace(adapter, inputs=inputs)
+        adapter = _wrapper(model, adapt) if members(model) else plain(model)
+        if sklearn_name(model) is None:
+            codes = hidden_inputs(getattr(model, "__dict__", {}).values(), adapt).codes
+            adapter = replace(adapter, inputs=replace(adapter.inputs, codes=codes))
+        if not (family := _family(model) or adapter.family):
+            return adapter
+        return replace(
+            adapter, scale="rate", family=family, margin=lambda rows: np.log(model.predict(rows))
+        )
     inner = adapt(final, {})
     if not steps:
         return inner
@@ -60,12 +78,47 @@ def estimator(model: Any, adapt: Callable[[Any, dict[str, Any]], Adapter]) -> Ad
         margin=None if margin is None else lambda rows: margin(prepared(steps, rows)),
         inputs=_pipeline_inputs(steps, inner.inputs),
         estimator=model,
+        pipeline=(steps, inner),
     )
+
+
+def _wrapper(model: Any, adapt: Adapt) -> Adapter:
+    """What holds for all its members holds for their average."""
+    adapter, name = plain(model), type(model).__name__
+    is_bagging = name.startswith("Bagging")  # its members are alike, but get shuffled columns
+    held = [adapt(member, {}) for member in members(model)[: 1 if is_bagging else None]]
+    inputs = _wrapper_inputs(
+        model, adapter.inputs, [each.inputs for each in held if not is_bagging]
+    )
+    if name.startswith(("Bagging", "MultiOutput", "Voting")):
+        families = {each.family if each.scale == "rate" else None for each in held}
+        adapter = replace(
+            adapter,
+            family=families.pop() if len(families) == 1 else None,
+            one_against_all=any(each.one_against_all for each in held),
+            predicts_target=all(each.predicts_target and each.scale != "log_rate" for each in held),
+        )
+    return replace(
+        adapter,
+        inputs=replace(inputs, is_rowwise=all(each.inputs.is_rowwise for each in held)),
+        offset=Offset(is_known=False),  # it acted inside the members
+    )
+
+
+def hidden_inputs(attributes: Iterable[Any], adapt: Adapt) -> Inputs:
+    """What the models that code of the user's own holds say of the columns that it takes."""
+    codes: set[str] = set()
+    for held in attributes:
+        if stock_class(held).__module__.startswith(_LIBRARIES):
+            with suppress(Exception):  # it need not be a fitted model
+                codes |= _codes(adapt(held, {}).inputs)
+    return Inputs(codes=frozenset(codes))
 
 
 def plain(model: Any) -> Adapter:
     """An estimator on its own, by the methods that it has."""
     name = sklearn_name(model)
+    kind = _estimator_type(model)
     classes = getattr(model, "classes_", None)
     adapter = Adapter(
         getattr(model, "predict", None) or model.predict_proba,
@@ -73,12 +126,12 @@ def plain(model: Any) -> Adapter:
         classes=None if classes is None else [np.asarray(each).tolist() for each in classes],
         inputs=_own_inputs(model),
         estimator=model,
+        predicts_target=kind not in _UNSUPERVISED,
     )
     if not hasattr(model, "predict_proba"):
-        kind = _estimator_type(model)
         if kind == "outlier_detector":
             return replace(adapter, scale="label", classes=[-1, 1], finds_outliers=True)
-        return replace(adapter, scale=_SCALES.get(kind), predicts_target=kind != "clusterer")
+        return replace(adapter, scale=_SCALES.get(kind))
     return replace(
         adapter,
         predict=model.predict_proba,
@@ -92,7 +145,8 @@ def plain(model: Any) -> Adapter:
 
 def _family(model: Any) -> Family | None:
     """What a model with a log link, or a log target, multiplies."""
-    name = sklearn_name(model)
+    stock = stock_class(model)
+    name = stock.__name__ if stock.__module__.startswith("sklearn") else ""
     if name == "HistGradientBoostingRegressor":
         return _LOSSES.get(str(model.loss))
     if name == "TweedieRegressor":
@@ -100,7 +154,7 @@ def _family(model: Any) -> Family | None:
         return ("rate" if model.power == 1 else "mean") if has_log_link else None
     if name == "TransformedTargetRegressor":
         return "mean" if _is_logarithm(model.transformer_) else None
-    return _LOSSES.get(name or "")
+    return _LOSSES.get(name)
 
 
 def _is_logarithm(transformer: Any) -> bool:
@@ -114,11 +168,12 @@ def _is_logarithm(transformer: Any) -> bool:
 def _own_inputs(model: Any) -> Inputs:
     inputs = _fitted_inputs(model)
     if (encoder := getattr(model, "_preprocessor", None)) is not None:  # histogram boosting's
+        inputs = replace(inputs, is_rowwise=sklearn_name(model) is not None)
         return inputs.learning(_pipeline_inputs([encoder], Inputs()), {k: k for k in inputs.keys})
     takes_anything = sklearn_name(model) is None or type(model).__module__ == "sklearn.dummy"
     if takes_anything or any(key.startswith(_HOLDS) for key in model.get_params(deep=False)):
         return inputs
-    return replace(inputs, numeric=frozenset(inputs.keys))
+    return replace(inputs, numeric=frozenset(inputs.keys), is_rowwise=True)
 
 
 def _fitted_inputs(model: Any) -> Inputs:
@@ -132,7 +187,7 @@ def _fitted_inputs(model: Any) -> Inputs:
 
 
 def _estimator_type(model: Any) -> str | None:
-    if hasattr(model, "__sklearn_tags__"):
+    with suppress(AttributeError):
         return model.__sklearn_tags__().estimator_type
     return getattr(model, "_estimator_type", None)
 
@@ -183,7 +238,7 @@ def _pipeline_inputs(steps: list[Any], final: Inputs) -> Inputs:
         unused = frozenset(keys) - {keys[column.source] for column in columns}
         inputs = replace(inputs, unused=unused, optional=_dropped_at_once(steps[0], keys))
     raw_name = {e: keys[c.source] for e, c in zip(final.keys, columns, strict=False) if c.raw}
-    inputs = inputs.learning(final, raw_name)
+    inputs = replace(inputs.learning(final, raw_name), is_rowwise=final.is_rowwise)
     if final.categories is None or final.names is None or inputs.names is None:
         return inputs
     find_categories = final.categories
@@ -200,16 +255,21 @@ def _pipeline_inputs(steps: list[Any], final: Inputs) -> Inputs:
 def _looking_behind(inputs: Inputs, steps: list[Any], final: Inputs) -> Inputs:
     """A step that cannot be followed mostly adds columns, and passes the others on by name."""
     later = _pipeline_inputs(steps[1:], final) if steps[1:] else final
+    codes = _codes(later)
     before, later = later.behind if later.behind and not later.known_levels else ([], later)
     if later.names is None or inputs.known_levels:
-        return inputs
-    # A file must not turn these into numbers.
-    codes = [n for n, seen in later.known_levels.items() if any(map(_is_code, seen))]
-    return replace(inputs, coded=frozenset(codes), behind=([steps[0], *before], later))
+        return replace(inputs, codes=codes)
+    return replace(inputs, codes=codes, behind=([steps[0], *before], later))
 
 
-def _is_code(level: Any) -> bool:
-    return isinstance(level, str) and level.startswith("0") and level.isdigit()
+def _codes(inputs: Inputs) -> frozenset[str]:
+    """The columns whose levels are like 001, or may be."""
+    padded = {
+        name
+        for name, seen in inputs.known_levels.items()
+        if any(isinstance(level, str) and re.fullmatch(r"0\d+", level) for level in seen)
+    }
+    return inputs.coded.difference(inputs.known_levels) | padded
 
 
 def _dropped_at_once(first: Any, names: list[str]) -> frozenset[str]:

@@ -14,7 +14,10 @@ from mlflow_pseudo_odds.models.inputs import Inputs
 from mlflow_pseudo_odds.scales import Family
 
 _COUNTS = ("Poisson", "NegativeBinomial", "GeneralizedPoisson", "ZeroInflated")
-_LOG_TARGET = re.compile(r"(?:\w+\.)?log\((?:Q\(.*\)|\w+)\)")
+_KEEP_THEIR_OFFSETS = ("GeneralizedPoisson", "NegativeBinomialP")
+# Not of a sum, since log(cost + 1) multiplies nothing.
+_LOG_TARGET = re.compile(r"(?:\w+\.)?log(?P<base>2|10)?\(\s*(?P<of>Q\(.*\)|[\w\s/*.]+?)\s*\)")
+_ROWWISE_CALL = re.compile(r"\b(C|I|Q|bs|cc|cr|te|center|standardize|np\.(log\w*|sqrt|exp))\(")
 # A quoted name, or a bare one that is no function, attribute, keyword or part of a string.
 _NAME = re.compile(
     r"""Q\(\s*(['"])(?P<quoted>.*?)\1\s*\)|`(?P<ticked>.*?)`|'.*?'|".*?"|"""
@@ -28,12 +31,14 @@ def statsmodels(results: Any) -> Adapter:
     link = getattr(getattr(model, "family", model), "link", None)
     link_name = type(link).__name__.lower()  # older releases also spell links in lower case
     is_usual = link_name in ("nonetype", "identity", "logit" if _is_binary(model) else "log")
+    # These two would add the offsets of the training rows to any others.
+    neutral = {"offset": 0, "exposure": 1} if name in _KEEP_THEIR_OFFSETS else {}
     adapter = Adapter(
-        results.predict,
+        partial(results.predict, **neutral),
         f"{name}.predict",
         "value",
         offset=Offset(
-            was_fitted=_had_offset(model),
+            fitted=sum(bool(np.any(getattr(model, key, 0))) for key in ("offset", "exposure")),
             is_known=not name.startswith(("Truncated", "Hurdle")),
             transform=None if is_usual or link is None else (link, link.inverse),
         ),
@@ -53,19 +58,22 @@ def statsmodels(results: Any) -> Adapter:
         margin = linear if name in ("GLM", "Poisson", "NegativeBinomial") else None
         return replace(adapter, scale="rate", family=multiplied, margin=margin)
     target = str(getattr(model, "formula", None) or "").partition("~")[0].strip()
-    if _LOG_TARGET.fullmatch(target):
-        return replace(adapter, scale="log_rate", family="mean")
+    if logarithm := _LOG_TARGET.fullmatch(target):
+        to_natural = np.log(float(logarithm["base"] or np.e))
+        return replace(
+            adapter,
+            predict=lambda rows: results.predict(rows) * to_natural,
+            scale="log_rate",
+            family="mean",
+            offset=replace(adapter.offset, is_known=not logarithm["base"]),
+            predicts_target=bool(re.fullmatch(r"Q\(.*\)|[\w.]+", logarithm["of"])),
+        )
     return replace(adapter, predicts_target=not re.match(r"(?!Q\()[\w.]+\(", target))
 
 
 def _is_binary(model: Any) -> bool:
     family = type(getattr(model, "family", None)).__name__
     return family == "Binomial" or type(model).__name__ in ("Logit", "Probit")
-
-
-def _had_offset(model: Any) -> bool:
-    given = (getattr(model, key, None) for key in ("offset", "exposure"))
-    return any(each is not None and np.any(each) for each in given)
 
 
 def _log_hazard(results: Any, rows: Any) -> Any:
@@ -89,9 +97,13 @@ def _design(data: Any) -> Any:
 def _inputs(results: Any) -> Inputs:
     model = results.model
     if formula := getattr(model, "formula", None):
-        used = _names(str(formula).partition("~")[2])
-        columns = [name for name in map(str, model.data.frame.keys()) if name in used]
-        return Inputs(columns, known_levels=_factor_levels(model.data))
+        terms = str(formula).partition("~")[2]
+        used = _names(terms)
+        return Inputs(
+            [name for name in map(str, model.data.frame.keys()) if name in used],
+            known_levels=_factor_levels(model.data),
+            is_rowwise=not re.search(r"\w[(\[]|\.index", _ROWWISE_CALL.sub("", terms)),
+        )
     coefficients = len(getattr(results, "_results", results).params) - getattr(model, "k_extra", 0)
     width = coefficients if model.exog is None else model.exog.shape[1]
     names = None
@@ -99,7 +111,7 @@ def _inputs(results: Any) -> Inputs:
         names = [str(name) for name in model.data.orig_exog.columns]
     elif type(model.data).__name__ == "PandasData":  # without its data, it may have cached them
         names = [str(name) for name in getattr(model.data, "xnames", None) or []][:width] or None
-    inputs = Inputs(names, width, as_array=True)
+    inputs = Inputs(names, width, as_array=True, is_rowwise=True)
     return replace(inputs, numeric=frozenset(inputs.keys))
 
 

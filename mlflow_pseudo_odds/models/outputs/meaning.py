@@ -42,9 +42,7 @@ def predicts_target(
     if reader.scale == "label" and reader.classes == [-1, 1]:
         # An outlier detector says -1 where targets mostly say 1, and a pyfunc may hide one.
         return set(labels.distinct_labels(targets)) == {-1, 1}
-    if targets is None or reader.classes:
-        return True
-    if targets.nunique() != 2:
+    if targets is None or reader.classes or targets.nunique() != 2:
         return True
     # A mean of two outcomes lies between them. A score for them need not.
     ends = pd.to_numeric(pd.Series(labels.distinct_labels(targets)), errors="coerce").astype(float)
@@ -74,6 +72,8 @@ def interpret(
         classes = labels.relabelled(own, options.label_list)
     elif scale == "label":
         classes = _predicted_labels(columns, known, options)
+    elif options.score and len(known) > 20:  # the targets are points too
+        classes = labels.of_columns(list(columns), [], options)
     else:
         classes = labels.of_columns(list(columns), known, options)
     reader = Reader(choice.columns.of, scale, classes)

@@ -2,11 +2,12 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mlflow_pseudo_odds.arrays import Floats, Positions
+from mlflow_pseudo_odds.arrays import Floats
 from mlflow_pseudo_odds.data.rows import Rows
 from mlflow_pseudo_odds.errors import PseudoOddsError
 from mlflow_pseudo_odds.models.adapters.base import Adapter
@@ -16,6 +17,7 @@ from mlflow_pseudo_odds.models.outputs.columns import Columns, Parts
 from mlflow_pseudo_odds.models.outputs.meaning import interpret, predicts_target
 from mlflow_pseudo_odds.models.outputs.registered import differs_from_pyfunc
 from mlflow_pseudo_odds.models.outputs.told import as_told, with_offset
+from mlflow_pseudo_odds.models.pipelines import prepared
 from mlflow_pseudo_odds.models.predictor import (
     ROUNDING,
     ModelFailure,
@@ -37,16 +39,10 @@ class _Trial:
 
     predictor: Predictor
     frame: pd.DataFrame
-    """The cast rows, then any *twins*: a row's values under the label of the row before it."""
+    """The cast rows."""
     scores: Floats
-    rows: int
-
-    @property
-    def again(self) -> Positions:
-        """Some to ask again in another order, which shows answers that depend on the batch."""
-        originals = np.arange(min(self.rows, CHECK_ROWS))[::-2]
-        twins = np.setdiff1d(np.arange(len(self.frame) - self.rows), originals)
-        return np.r_[originals, self.rows + twins]
+    margins: Any = None
+    """As the adapter's `margin` gave them."""
 
     def differ(self, first: Floats, second: Floats) -> bool:
         leeway = max(self.predictor.tolerance, 1e-5 * self.scores.std())
@@ -62,9 +58,8 @@ def probe(adapter: Adapter, layout: Layout, rows: Rows, options: Options) -> Pre
             if adapter.registered is not None:
                 return probe(adapter.registered, layout, rows, options)
         raise
-    some = slice(min(trial.rows, CHECK_ROWS))
     if adapter.registered and differs_from_pyfunc(
-        adapter, trial.predictor, trial.frame.iloc[some], trial.scores[some]
+        adapter, trial.predictor, trial.frame.iloc[:CHECK_ROWS], trial.scores[:CHECK_ROWS]
     ):
         return probe(adapter.registered, layout, rows, options)
     return predictor
@@ -73,9 +68,9 @@ def probe(adapter: Adapter, layout: Layout, rows: Rows, options: Options) -> Pre
 def _under_any_index(
     adapter: Adapter, layout: Layout, rows: Rows, options: Options
 ) -> tuple[_Trial, Predictor]:
-    """Rows keep their labels, as far as the model can take them."""
+    """Rows keep their labels, as far as the model can take them and may read them."""
     fresh = replace(layout, index="fresh")
-    if layout.as_array:
+    if layout.as_array or adapter.inputs.is_rowwise:
         return _most_precise(adapter, fresh, rows, options)
     with suppress(PseudoOddsError):
         return _most_precise(adapter, layout, rows, options)
@@ -98,57 +93,67 @@ def _under_any_index(
 def _most_precise(
     adapter: Adapter, layout: Layout, rows: Rows, options: Options
 ) -> tuple[_Trial, Predictor]:
-    if adapter.margin is not None:
-        trial = _first_call(adapter, layout, rows[:CHECK_ROWS], options)
-        if through_margin := _through_margin(adapter, trial):
-            return trial, through_margin
-    sample = rows[: CHECK_ROWS if adapter.voters else PROBE_ROWS]
+    sample = rows[: CHECK_ROWS if adapter.margin or adapter.voters else PROBE_ROWS]
     trial = _first_call(adapter, layout, sample, options)
-    predictor, again = trial.predictor, trial.again
-    if trial.differ(predictor.scores(trial.frame.take(again)), trial.scores[again]):
+    best = _through_margin(adapter, trial) if adapter.margin else trial
+    if best is None:
+        return _most_precise(replace(adapter, margin=None), layout, rows, options)
+    return trial, best.predictor if adapter.inputs.is_rowwise else _asked_again(best, rows)
+
+
+def _asked_again(trial: _Trial, rows: Rows) -> Predictor:
+    """One call, with some rows in another order, and every row under its neighbour's label."""
+    predictor, known = trial.predictor, len(trial.scores)
+    count = min(len(rows), PROBE_ROWS) if predictor.layout.index == "kept" else 0
+    again = np.arange(min(known, CHECK_ROWS))[::-2]
+    own = np.r_[again, known:count]
+    frame = predictor.layout.cast(rows.frame.take(np.r_[own, :count]))
+    scores = predictor.scores(
+        frame.set_axis(rows.frame.index[np.r_[own, np.roll(np.r_[:count], 1)]])
+    )
+    repeated, later, relabelled = np.split(scores, [len(again), len(own)])
+    if trial.differ(repeated, trial.scores[again]):
         raise PseudoOddsError(
             "The model answered the same rows differently twice: it is random, or a row's output "
             "depends on the others in its batch. Fix its seed, or put it in evaluation mode."
         )
-    if predictor.link.scale != "probability":
-        return trial, predictor
-    clip = _clip(adapter.voters, trial.scores[: trial.rows])
-    return trial, replace(predictor, link=replace(predictor.link, clip=clip))
+    reads_index = trial.differ(relabelled, np.r_[trial.scores, later][:count])
+    return replace(predictor, reads_index=reads_index or 0 < count < len(rows))
 
 
 def _first_call(adapter: Adapter, layout: Layout, rows: Rows, options: Options) -> _Trial:
-    count = len(rows)
-    twins = np.arange(min(count - 1, CHECK_ROWS // 2) if layout.index == "kept" else 0)
-    asked = rows[np.r_[:count, twins + 1]]
-    frame = layout.cast(asked.frame).set_axis(rows.frame.index[np.r_[:count, twins]])
+    frame = layout.cast(rows.frame)
+    steps, final = adapter.pipeline or ([], adapter)
     with naming_gaps(adapter.predict, layout, frame), running_the_model():
-        output = adapter.predict(layout.present(frame.copy()))
-        reader, link = interpret(adapter, output, len(frame), asked.targets, options)
+        given = prepared(steps, layout.present(frame.copy()))
+        output = final.predict(given)
+        reader, link = interpret(adapter, output, len(frame), rows.targets, options)
         columns = reader.select(output)
         scores = reader.read(columns, len(frame))
+        margins = final.margin(given) if adapter.margin and final.margin else None
     link = with_offset(link, adapter, reader.classes, rows)
-    if adapter.family == "hazard" and link.scale == "log_rate" and abs(scores.mean()) > 100:
-        link = link.raised(-scores.mean())  # its level is arbitrary, and this one would overflow
-    predictions = link.response(scores[:count], rows.offset)
+    if link.scale == "probability":
+        link = replace(link, clip=_clip(adapter.voters, scores))
+    predictions = link.response(scores, rows.offset)
+    scale = _scale(adapter, link, predictions, rows)
+    if not scale.has_level and abs(level := link.linear(scores).mean()) > 100:
+        link = link.raised(-level)  # it would overflow
     predictor = Predictor(
         predict=adapter.predict,
         reader=reader,
         layout=layout,
         link=link,
-        scale=_scale(adapter, link, predictions, rows),
+        scale=scale,
         source=adapter.source,
         uses_margin=False,
         is_remote=adapter.is_remote,
         tolerance=_tolerance(columns, scores),
         estimator=adapter.estimator,
+        is_rowwise=adapter.inputs.is_rowwise,
         predicts_target=predicts_target(adapter, reader, predictions, rows.targets),
-        lacks_offset=adapter.offset.was_fitted and rows.offset is None and rows.exposure is None,
+        lacks_offset=rows.offset is None and adapter.offset.fitted > (rows.exposure is not None),
     )
-    trial = _Trial(predictor, frame, scores, count)
-    # A model's own code may look up a few labels, which no sample is sure to hold.
-    may_read = layout.index == "kept" and layout.has_labels and adapter.estimator is None
-    reads_index = may_read or trial.differ(scores[count:], scores[twins + 1])
-    return replace(trial, predictor=replace(predictor, reads_index=reads_index))
+    return _Trial(predictor, frame, scores, margins)
 
 
 def _scale(adapter: Adapter, link: Link, predictions: Floats, rows: Rows) -> Scale:
@@ -167,23 +172,21 @@ def _tolerance(columns: Parts, scores: Floats) -> float:
     return float((1e-5 if single else 1e-9) * np.abs(scores).max())
 
 
-def _through_margin(adapter: Adapter, trial: _Trial) -> Predictor | None:
-    """The same predictor on the margin, which keeps precision, if that gives the predictions."""
+def _through_margin(adapter: Adapter, trial: _Trial) -> _Trial | None:
+    """The same on the margin, which keeps precision, if that gives the predictions."""
     assert adapter.margin is not None
-    predictor, again = trial.predictor, trial.again
-    classes = predictor.reader.classes
+    predictor, classes = trial.predictor, trial.predictor.reader.classes
     reader = Reader(Columns().of, "log_odds" if classes else "log_rate", classes)
-    with running_the_model():
-        columns = reader.select(adapter.margin(predictor.layout.present(trial.frame.take(again))))
+    columns = reader.select(trial.margins)
     if classes and max(len(columns), 2) != len(classes):  # as with a column for each pair of them
         return None
-    margins = reader.read(columns, len(again))
-    link = replace(predictor.link, scale=reader.scale)
-    expected = replace(predictor.link, intercept=0).response(trial.scores[again])
+    margins = reader.read(columns, len(trial.scores))
+    link = replace(predictor.link, scale=reader.scale, clip=None)
+    expected = replace(predictor.link, intercept=0).response(trial.scores)
     leeway = 1e-5 * np.minimum(expected, 1 - expected) + 3e-7 if classes else 1e-5 * expected
     if (abs(replace(link, intercept=0).response(margins) - expected) > leeway).any():
         return None
-    return replace(
+    predictor = replace(
         predictor,
         predict=adapter.margin,
         reader=reader,
@@ -192,6 +195,7 @@ def _through_margin(adapter: Adapter, trial: _Trial) -> Predictor | None:
         uses_margin=True,
         tolerance=_tolerance(columns, np.append(margins, 1)),
     )
+    return _Trial(predictor, trial.frame, margins)
 
 
 def _clip(voters: int | None, probabilities: Floats) -> float | None:

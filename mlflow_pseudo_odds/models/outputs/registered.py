@@ -8,7 +8,6 @@ import pandas as pd
 
 from mlflow_pseudo_odds.arrays import Floats
 from mlflow_pseudo_odds.models.adapters.base import WITHOUT_CLASSES, Adapter
-from mlflow_pseudo_odds.models.inputs import Inputs
 from mlflow_pseudo_odds.models.outputs.columns import Columns
 from mlflow_pseudo_odds.models.predictor import Predictor
 
@@ -24,7 +23,7 @@ def differs_from_pyfunc(
         return predictor.layout.present(frame.copy())
 
     try:
-        output = adapter.registered.predict(_with_unused(rows(), adapter.registered.inputs))
+        output = adapter.registered.predict(rows())
         first = np.asarray(next(iter(Columns().of(output).values())))
     except Exception:  # some cannot be called at all, such as a signed one on category columns
         return False
@@ -43,14 +42,3 @@ def differs_from_pyfunc(
             own = next(iter(Columns().of(adapter.labels(rows())).values()))
             return not np.array_equal(first, own)
     return True
-
-
-def _with_unused(rows: Any, signature: Inputs) -> Any:
-    """A signature may ask for more columns than the model takes. Any value must then do."""
-    if not isinstance(rows, pd.DataFrame):
-        return rows
-    lacking = signature.types.keys() - map(str, rows.columns) - signature.optional
-    for name in lacking:
-        kind = {"string": "U1", "datetime64": "M8[ns]"}.get(signature.types[name])
-        rows[signature.labels[name]] = np.zeros(len(rows), kind or signature.types[name])
-    return rows

@@ -25,7 +25,10 @@ def as_told(adapter: Adapter, options: Options) -> Adapter:
     if told in ("log_odds", *_RATES) and own in ("probability", "label"):
         what = "points" if options.score else {"log_odds": "log-odds"}.get(told, "rate")
         option = "score" if options.score else "output_scale"
-        raise PseudoOddsError(f"{adapter.source} gives no {what}. Remove {option}.")
+        raise PseudoOddsError(
+            f"{adapter.source} gives no {what}. Remove {option}, or put it in baseline_options if "
+            "it is the baseline's."
+        )
     if options.model_type == "regressor" and own == "probability" and not adapter.classes:
         told = told or "value"  # a logistic objective also serves to predict a share
     if options.model_type == "classifier" and own in WITHOUT_CLASSES and not told:
