@@ -12,7 +12,7 @@ from pyspark.ml import Pipeline
 from pyspark.ml.classification import LogisticRegression as SparkLogisticRegression
 from pyspark.ml.evaluation import BinaryClassificationEvaluator
 from pyspark.ml.feature import Binarizer, SQLTransformer, StringIndexer, VectorAssembler
-from pyspark.ml.regression import LinearRegression
+from pyspark.ml.regression import GeneralizedLinearRegression, LinearRegression
 from pyspark.ml.tuning import TrainValidationSplit
 from pyspark.sql import SparkSession, functions
 from sklearn.linear_model import LogisticRegression, PoissonRegressor
@@ -190,6 +190,15 @@ def test_a_spark_ml_stage_after_the_scorer_is_part_of_the_model(spark_ml, after)
 
     result = explain(log_model(mlflow.spark, model).model_uri, rows, grid_points=3, pairs=0)
     assert_pdp(result, predict, rows)
+
+
+def test_a_spark_ml_poisson_regression_gets_rate_ratios(spark_ml):
+    assemble = VectorAssembler(inputCols=["income", "age"], outputCol="features")
+    scorer = GeneralizedLinearRegression(labelCol="bad", family="poisson", maxIter=3)
+    model = Pipeline(stages=[assemble, scorer]).fit(spark_ml)
+    result = explain(model, X[["income", "age"]][:100], grid_points=3, pairs=0)
+    (figures,) = result["age"].to_dict()["outputs"]
+    assert figures["ratio_per_unit"] == pytest.approx(np.exp(model.stages[1].coefficients[1]))
 
 
 def test_a_spark_ml_search_over_nested_pipelines(spark_ml):

@@ -21,7 +21,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from support import assert_pdp, assert_same_curves, coin_flips, numbers, output
 
-from mlflow_pseudo_odds import PseudoOddsError, explain
+from mlflow_pseudo_odds import PseudoOddsError, PseudoOddsWarning, explain
 
 X = numbers(300)
 RANDOM = np.random.default_rng(7)
@@ -225,7 +225,8 @@ def test_an_exposure_does_not_stand_in_for_a_fit_s_offset_too():
 
 @pytest.mark.parametrize("kind", [sm.NegativeBinomialP, sm.GeneralizedPoisson])
 def test_a_count_model_that_would_reuse_its_training_offsets(kind):
-    fit = kind(COST.round(), X, offset=np.log(YEARS)).fit(disp=0)
+    counts = np.random.default_rng(0).poisson(COST * YEARS / 3)
+    fit = kind(counts, X, offset=np.log(YEARS)).fit([0.5, -0.3, 0, 0.3], "nm", 999, disp=0)
     result = explain(fit, X, offset=np.log(YEARS), grid_points=3)
     assert_pdp(result, fit.predict, X)
 
@@ -297,7 +298,8 @@ def probability(rows):
 
 def test_a_scorecard_gives_the_figures_of_the_probability_model_behind_it():
     assert_same_curves(explain(points, X, BAD, score=SCORE), explain(RISK, X, BAD), 1e-7)
-    assert_pdp(explain(points, X, points(X), score=SCORE, grid_points=3), probability, X)
+    with pytest.warns(PseudoOddsWarning, match="targets"):  # they are points, and no classes
+        assert_pdp(explain(points, X, points(X), score=SCORE, grid_points=3), probability, X)
 
 
 @pytest.mark.parametrize("bad", [0, "bad"])

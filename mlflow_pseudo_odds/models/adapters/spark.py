@@ -8,6 +8,7 @@ import pandas as pd
 
 from mlflow_pseudo_odds.models.adapters.base import Adapter
 from mlflow_pseudo_odds.models.inputs import Inputs
+from mlflow_pseudo_odds.scales import Family
 
 PREDICTION = "prediction"  # the column that the pyfunc returns, whichever stage makes it
 
@@ -18,10 +19,11 @@ def spark_ml(model: Any) -> Adapter:
     adapter = partial(Adapter, is_remote=True, inputs=Inputs(_inputs(stages, scorer)))
     if not scorer.hasParam("probabilityCol"):
         predict = partial(_scored, model, [PREDICTION, scorer.getPredictionCol()])
-        is_classifier = hasattr(scorer, "numClasses") or hasattr(scorer, "models")
-        return adapter(
-            predict, "Spark ML's prediction column", "label" if is_classifier else "value"
-        )
+        adapter = partial(adapter, predict, "Spark ML's prediction column")
+        if hasattr(scorer, "numClasses") or hasattr(scorer, "models"):
+            return adapter("label")
+        family = _family(scorer) if scorer is stages[-1] else None
+        return adapter("rate" if family else "value", family=family)
     is_forest = type(scorer).__name__ == "RandomForestClassificationModel"
     return adapter(
         partial(_scored, model, [scorer.getProbabilityCol()]),
@@ -31,6 +33,19 @@ def spark_ml(model: Any) -> Adapter:
         labels=partial(_scored, model, [scorer.getPredictionCol()]),
         voters=scorer.getNumTrees if is_forest else None,
     )
+
+
+def _family(scorer: Any) -> Family | None:
+    """What a regression with a log link multiplies."""
+    if type(scorer).__name__ == "AFTSurvivalRegressionModel":
+        return "time"
+    if type(scorer).__name__ != "GeneralizedLinearRegressionModel":
+        return None
+    counts = scorer.getFamily().lower() == "poisson"
+    has_log_link = scorer.getLink().lower() == "log" if scorer.isSet("link") else counts
+    if scorer.getFamily().lower() == "tweedie":
+        has_log_link = scorer.isSet("linkPower") and scorer.getLinkPower() == 0
+    return ("rate" if counts else "mean") if has_log_link else None
 
 
 def _stages(model: Any) -> list[Any]:
