@@ -206,7 +206,7 @@ def _planned(
         monotone = along_levels(feature, order) if rules.monotone else None
     tolerance = DEFAULT_TOLERANCE * scale.unit if rules.tolerance is None else rules.tolerance
     if monotone:
-        most = np.inf if rules.max_row_share or monotone.is_exact else tolerance + scale.rounding
+        most = np.inf if rules.max_row_share else tolerance + scale.rounding
         sign = -1 if rules.monotone == "decreasing" else 1
         monotone = replace(monotone, sign=sign, most_in_a_row=most)
     return FeatureRules(rules, order, tolerance, monotone, span)
