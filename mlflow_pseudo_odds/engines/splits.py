@@ -15,6 +15,7 @@ from mlflow_pseudo_odds.engines.interface import Picks, Sweep
 from mlflow_pseudo_odds.engines.workers import Workers
 from mlflow_pseudo_odds.models.predictor import Predictor
 
+MOST_SPLITS = 10_000  # of one column. A deep forest has more than anyone could try.
 PARTS = 16  # into which each round cuts a stretch
 # Highest values to try, and negated, lowest ones.
 _FAR = [1e30, 1e9, 0.0, -1e-30]
@@ -77,7 +78,7 @@ def split_sides(
 
     An end that is None or infinite lies as far out as the model's steps can go. The answer is
     None where the model may change anywhere: it is not all trees, or a step on the way is not
-    known to keep the column's order.
+    known to keep the column's order. It is also None beyond `MOST_SPLITS`.
     """
     dtypes = predictor.layout.cast(rows.iloc[:1]).dtypes
     ladders = {
@@ -102,7 +103,7 @@ def split_sides(
         changes = _changes(engine, rows, [ladders[n].values(c.ravel()) for n, c in cuts.items()])
         stretches = {}
         for (name, points), changed in zip(cuts.items(), changes, strict=True):
-            if changed is None:
+            if changed is None or changed.sum() + sum(map(len, found[name])) > MOST_SPLITS:
                 del found[name]
                 continue
             parts = np.stack([points[:, :-1], points[:, 1:]], axis=-1)[changed]

@@ -104,3 +104,8 @@ def test_nothing_is_claimed_where_a_sparse_matrix_makes_zero_missing():
     step = preprocessing.OneHotEncoder(handle_unknown="ignore")
     steps = make_column_transformer((step, ["count"]), remainder="passthrough")
     assert sides(make_pipeline(steps, MODELS["xgboost"]()).fit(X, Y), X, EVERYWHERE)["size"] is None
+
+
+def test_a_column_with_too_many_splits_is_given_up(monkeypatch):
+    monkeypatch.setattr("mlflow_pseudo_odds.engines.splits.MOST_SPLITS", 20)
+    assert sides(DecisionTreeRegressor().fit(X, Y), X, EVERYWHERE) == dict.fromkeys(X)

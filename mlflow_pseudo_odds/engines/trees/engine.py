@@ -17,7 +17,7 @@ from mlflow_pseudo_odds.engines.trees.passes import Tested, by_detours
 from mlflow_pseudo_odds.engines.workers import Workers
 
 # The sieve visits every leaf, and sums over every kind of value. Detours do neither.
-MOST_SIFTED_NODES = 600  # in the average tree
+MOST_SIFTED_NODES = 260  # in the average tree
 MOST_KINDS = 4  # for each tree, beyond the shared values
 PROBED_COLUMNS = 16
 PROBED_ROWS = 4
