@@ -29,8 +29,11 @@ bench: $(VENV)/.has-bench
 schemas: $(VENV)/.has-demo
 	$(BIN)/python -m mlflow_pseudo_odds.results.schemas
 
+# The README's picture. Needs Chromium.
 chart: $(VENV)/.has-test
-	$(BIN)/python examples/credit.py docs/chart.png
+	$(BIN)/python examples/credit.py
+	chromium --headless $(if $(filter 0,$(shell id -u)),--no-sandbox) --hide-scrollbars \
+		--window-size=900,655 --screenshot=docs/report.png build/credit/report.html
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

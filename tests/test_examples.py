@@ -34,11 +34,11 @@ def test_women_were_likelier_to_survive_the_titanic(run, tmp_path):
     }
 
 
-def test_the_readme_s_chart(run, tmp_path, monkeypatch):
-    monkeypatch.setattr("sys.argv", ["credit.py", "chart.png"])
-    _, printed = run("credit.py")
-    assert "With Income 170 instead of 90, the model's odds of bad are x0." in printed
-    assert (tmp_path / "chart.png").read_bytes().startswith(b"\x89PNG")
+def test_the_readme_s_report(run, tmp_path):
+    variables, printed = run("credit.py")
+    assert "With Income 166 instead of 90, the model" in printed
+    assert variables["result"].summary.outcomes_low.notna().all()
+    assert (tmp_path / "build/credit/report.html").exists()
 
 
 def test_one_challenger_passes_and_one_fails(run):

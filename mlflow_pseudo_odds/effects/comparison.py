@@ -57,7 +57,7 @@ def shifts(own: Measured, baseline: Measured) -> list[Shift]:
     def shift(output: int) -> Shift:
         changes = own.linear[output] - baseline.linear[output]
         level = float(np.average(changes, weights=weights))
-        is_relative = own.scale.family == "hazard"
+        is_relative = not own.scale.has_level
         changes = changes - level if is_relative else changes
         sizes = np.quantile(abs(changes), [0.5, 0.95], weights=weights, method="inverted_cdf")
         return Shift(

@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from mlflow_pseudo_odds.prepare.study import Subject
 
 MOST_VALUES = 1_000
-MOST_SPLITS = 10_000  # of one column: a deep forest has more, and would need gigabytes
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +46,7 @@ def splits_of(subject: "Subject", whole: pd.DataFrame, names: Iterable[str]) -> 
     ranges = {name: (None, None) for name in names if name in subject.inputs}
     with Workers(1) as workers:
         found = split_sides(subject.predictor, whole, ranges, workers) if ranges else {}
-    return {name: each for name, each in found.items() if each and len(each.after) <= MOST_SPLITS}
+    return {name: each for name, each in found.items() if each}
 
 
 def along_levels(feature: Feature, order: list[int]) -> Trial:

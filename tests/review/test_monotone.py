@@ -99,7 +99,7 @@ def test_exactness_is_claimed_only_where_every_split_was_tried(monkeypatch):
     model = XGBClassifier(n_estimators=5).fit(X, coin_flips(X.a))
     assert "exact" in verdict(model, X, RISING, derived={})["coverage"]
     assert "exact" not in verdict(model, X, RISING)["coverage"]  # the square has splits too
-    monkeypatch.setattr("mlflow_pseudo_odds.prepare.trials.MOST_SPLITS", 1)
+    monkeypatch.setattr("mlflow_pseudo_odds.engines.splits.MOST_SPLITS", 1)
     assert "exact" not in verdict(model, X, RISING, derived={})["coverage"]
 
 
