@@ -78,20 +78,21 @@ def _dominance(topics: list[Topic]) -> Iterator[Finding]:
 
 
 def _missing(topic: Topic) -> str | None:
-    return _driven_by(topic, topic.feature.missing_cell, "Missing values drive the score.")
+    return _driven_by(topic, topic.feature.missing_cell, "missing values")
 
 
 def _special(topic: Topic) -> str | None:
-    return _driven_by(topic, topic.feature.special_cells, "A special value drives the score.")
+    return _driven_by(topic, topic.feature.special_cells, "a special value")
 
 
-def _driven_by(topic: Topic, cells: list[int], opening: str) -> str | None:
+def _driven_by(topic: Topic, cells: list[int], cause: str) -> str | None:
     for cell in cells:
         effect = abs(topic.profile.effects[cell])
         share = topic.numbers.weights[cell] / topic.numbers.weights.sum()
         matters = effect * np.sqrt(share * (1 - share)) > 0.5 * topic.profile.importance
         is_common = topic.numbers.rows[cell] >= topic.enough_rows
         if matters and is_common and effect > topic.scale.threshold(2):
+            opening = f"Much of the effect of {topic.name} comes from {cause}."
             return f"{opening} {stories.apart(topic, cell)}"
     return None
 

@@ -119,8 +119,8 @@ def whole(topic: Topic, seems_backed: bool | None) -> list[str]:
         ]
     if shape.is_noisy:
         return [
-            "It is not all noise: taken as a whole, the curve is backed by the outcomes, though "
-            "any one bump may be chance."
+            "It seems more than noise: taken as a whole, the curve is backed by the outcomes, "
+            "though any one bump may be chance."
         ]
     return ["Taken as a whole, this curve is backed by the outcomes."]
 

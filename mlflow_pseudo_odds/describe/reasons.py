@@ -118,7 +118,7 @@ class RowStories:
         told = [each for each in order[:top].tolist() if effects[each] > least]
         told += [int(order[-1])] if effects[order[-1]] < -least else []
         lines = [self._reason(row, each, effects[each], voice) for each in told]
-        if others := np.count_nonzero(np.delete(effects, told)):
+        if others := int(np.count_nonzero(np.delete(effects, told))):
             rest = self._size(np.delete(effects, told).sum(), voice)
             which = count(others, "other feature" if told else "feature")
             lines.append(f"{which} {'together give' if others > 1 else 'gives'} {rest}.")

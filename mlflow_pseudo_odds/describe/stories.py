@@ -117,6 +117,9 @@ def _shape(topic: Topic, cautions: dict[Flag, str]) -> list[str]:
     # A straight line's one move would only say how far the column's tail reaches.
     if abs(headline.effect) < shape.span / 4 and len(shape.stretches) > 1:
         lead = shape.lead
+    cliff = shape.cliff
+    if lead and cliff and _is_most_of(cliff, lead):
+        lead = cliff
     of_headline = [_headline(topic, headline)]
     averages = [] if "views_differ" in cautions else _probabilities(topic, headline)
     if turn := shape.turn:
@@ -129,13 +132,16 @@ def _shape(topic: Topic, cautions: dict[Flag, str]) -> list[str]:
         cells = [headline.start, headline.end]
         told = [*of_headline, *evidence(topic, *cells)]
     told += whole(topic, seems_backed=topic.backs(*cells))
-    cliff = shape.cliff
     of_cliff = _cliff(topic, cliff) if cliff and [cliff.left, cliff.right] != cells else []
     if turn or lead:
         return [*told, *of_cliff, *of_headline, *averages]
     if shape.stretches and not (cliff and cliff.is_step):
         averages += _per_step(topic, headline)
     return [*told, *averages, *of_cliff]
+
+
+def _is_most_of(part: Move, move: Move) -> bool:
+    return move.left <= part.left and part.right <= move.right and part.effect / move.effect > 0.8
 
 
 def _cliff(topic: Topic, cliff: Move) -> list[str]:
