@@ -1,1 +1,1 @@
-"""Statistics from an engine's scores, in three phases: plan, accumulate, finish."""
+"""Every statistic, from an engine's scores. They come back as frozen numbers, with no words."""

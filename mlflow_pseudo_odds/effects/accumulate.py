@@ -1,4 +1,4 @@
-"""The second phase: chunks of rows are scored, and become moments that merge."""
+"""Chunks of rows are scored, and become moments that merge."""
 
 from collections.abc import Iterator
 from functools import partial

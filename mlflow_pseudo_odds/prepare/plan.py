@@ -1,4 +1,4 @@
-"""The first phase: fix all that must be the same in every chunk, partition and model."""
+"""All that must be the same in every chunk, partition and model."""
 
 from dataclasses import dataclass, replace
 
