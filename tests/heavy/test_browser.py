@@ -58,14 +58,18 @@ def in_the_pane(page, server, explanation):
     return report
 
 
-def boxes(locator):
-    """The left, right, top and bottom of each line of each element's content."""
-    return locator.evaluate_all(
-        """(elements) => elements.map((element) => {
+def boxes(evaluate, selector, within="html"):
+    """For each visible `within`, the left, right, top and bottom of each line of each element."""
+    return evaluate(
+        f"""[...document.querySelectorAll({within!r})].filter((part) => part.checkVisibility())
+        .map((part) => [...part.querySelectorAll({selector!r})]
+        .filter((element) => getComputedStyle(element.parentElement).display != "none")
+        .map((element) => {{
             const range = document.createRange();
             range.selectNodeContents(element);
-            return [...range.getClientRects()].map((b) => [b.left, b.right, b.top, b.bottom]);
-        })"""
+            const lines = [...range.getClientRects()].filter((box) => box.width);
+            return lines.map((box) => [box.left, box.right, box.top, box.bottom]);
+        }}).filter((lines) => lines.length))"""
     )
 
 
@@ -73,18 +77,21 @@ def overlap(a, b):
     return a[0] < b[1] and b[0] < a[1] and a[2] < b[3] - 2 and b[2] < a[3] - 2
 
 
-def assert_the_forest_plot_is_readable(report):
-    html = report.locator("html")
-    assert html.evaluate("(html) => html.scrollWidth <= html.clientWidth")
-    plots = [each.bounding_box() for each in report.locator(".forest .plot:visible").all()]
-    assert len({(round(plot["x"]), round(plot["width"])) for plot in plots}) == 1
-    assert plots[0]["width"] >= 120
-    ticks = [lines[0] for lines in boxes(report.locator("th.plot text:visible"))]
+def assert_the_forest_plot_is_readable(evaluate):
+    """`evaluate` gives the value of a JavaScript expression in the report."""
+    assert evaluate("document.documentElement.scrollWidth <= innerWidth")
+    plots = evaluate(
+        """[...document.querySelectorAll('.forest .plot')].filter((plot) => plot.checkVisibility())
+        .map((plot) => plot.getBoundingClientRect()).map((box) => [box.left, box.width])"""
+    )
+    assert len({(round(left), round(width)) for left, width in plots}) == 1
+    assert plots[0][1] >= 120
+    (ticks,) = boxes(evaluate, "text", within=".forest thead")
     assert len(ticks) >= 2
-    assert not any(overlap(*two) for two in combinations(ticks, 2))
-    assert {len(lines) for lines in boxes(report.locator(".forest td.figure:visible"))} == {1}
-    for row in report.locator(".forest tbody tr:visible").all():
-        cells = boxes(row.locator(":is(.name, .figure, .outcomes, .support, .range):visible"))
+    assert not any(overlap(a[0], b[0]) for a, b in combinations(ticks, 2))
+    (figures,) = boxes(evaluate, "td.figure")
+    assert {len(lines) for lines in figures} == {1}
+    for cells in boxes(evaluate, ".name, .figure, .outcomes, .support, .range", ".forest tbody tr"):
         words = [(cell, line) for cell, lines in enumerate(cells) for line in lines]
         assert not any(a != b and overlap(p, q) for (a, p), (b, q) in combinations(words, 2))
 
@@ -148,7 +155,8 @@ def test_a_reviewer_sorts_searches_jumps_and_goes_back_in_the_pane(page, server,
 def test_the_forest_plot_is_readable_in_the_pane(page, server, checked):
     report = in_the_pane(page, server, checked)
     assert report.locator("html").evaluate("() => innerWidth") < 600
-    assert_the_forest_plot_is_readable(report)
+    html = report.locator("html")
+    assert_the_forest_plot_is_readable(lambda code: html.evaluate(f"() => {code}"))
 
 
 @pytest.mark.parametrize("name", ["classes", "checked"])
@@ -156,15 +164,37 @@ def test_the_forest_plot_is_readable_in_the_pane(page, server, checked):
 def test_the_forest_plot_is_readable_at_any_width(page, files, name, width):
     page.set_viewport_size({"width": width, "height": 700})
     page.goto(files[name])
-    assert_the_forest_plot_is_readable(page)
+    assert_the_forest_plot_is_readable(page.evaluate)
+
+
+@pytest.mark.parametrize("width", [PHONE, PANE, DESK])
+def test_the_forest_plot_is_readable_in_firefox(firefox, files, width, tmp_path):
+    # Its window cannot be as narrow as a phone, but a frame can.
+    frame = tmp_path / "frame.html"
+    frame.write_text(f'<iframe src="{files["checked"]}" width="{width}" height="600"></iframe>')
+    firefox.navigate(frame.as_uri())
+    firefox.switch_to_frame(0)
+    assert firefox.execute_script("return innerWidth") == width
+    assert_the_forest_plot_is_readable(lambda code: firefox.execute_script(f"return {code}"))
+
+
+def test_back_and_forward_keep_the_switch_with_its_figures_in_firefox(firefox, files):
+    firefox.navigate(files["classes"])
+    firefox.find_element("css selector", "#class option[value='2']").click()
+    firefox.find_element("css selector", "[data-class='2'] .forest tbody a").click()
+    for move in (firefox.go_back, firefox.go_forward, firefox.refresh):
+        move()
+        shown = firefox.find_elements("css selector", "[data-class]:not(.other-class)")
+        assert {part.get_attribute("data-class") for part in shown} == {"2"}
+        assert firefox.find_element("id", "class").get_property("value") == "2"
 
 
 @pytest.mark.parametrize("width", [PHONE, PANE])
 def test_a_long_name_breaks_only_between_its_words(page, files, width):
     page.set_viewport_size({"width": width, "height": 700})
     page.goto(files["checked"])
-    (words,) = boxes(page.locator(".forest a", has_text=LONG_NAME))
-    assert len([box for box in words if box[1] > box[0]]) == len(LONG_NAME.split("_"))
+    ((words,),) = boxes(page.evaluate, "a", within=f"[data-name={LONG_NAME}]")
+    assert len(words) == len(LONG_NAME.split("_"))
 
 
 @pytest.mark.parametrize("width", [PHONE, PANE, 1300])
@@ -178,9 +208,9 @@ def test_charts_fill_their_rows_and_their_words_keep_apart(page, files, width):
             row = row if abs(row - box["y"]) < 30 else box["y"]
             filled[row] = filled.get(row, 0) + box["width"]
         assert min(filled.values()) > 0.9 * grid.bounding_box()["width"]
-    for chart in page.locator(".chart").all():
-        words = [lines[0] for lines in boxes(chart.locator("text:not([transform])"))]
-        assert not any(overlap(*two) for two in combinations(words, 2))
+    charts = boxes(page.evaluate, "text:not([transform])", within=".chart")
+    assert len(charts) > 10
+    assert not any(overlap(a[0], b[0]) for words in charts for a, b in combinations(words, 2))
 
 
 def test_back_and_forward_keep_the_switch_with_its_figures(page, files, classes):
