@@ -63,10 +63,10 @@ def _probed(
     if len(own.explained) == 1:
         shared["pos_label"] = own.explained[0] if own.reader.classes else options.pos_label
     if own.scale.output_scale:
-        adapter = adapter if adapter.scale else replace(adapter, family=own.scale.family)
+        adapter = _as_regression(adapter, own)
         if adapter.scale in (None, *WITHOUT_CLASSES) or options.output_scale == "value":
-            gives_logs = adapter.scale == "log_rate"
-            shared["output_scale"] = "rate" if gives_logs else own.scale.output_scale
+            is_of_survival = adapter.scale == "log_rate" and adapter.family in ("hazard", "time")
+            shared["output_scale"] = "rate" if is_of_survival else own.scale.output_scale
     errors = []
     for attempt in _readings(adapter, options):
         given = {name: value for name, value in attempt.items() if value is not None}
@@ -86,6 +86,21 @@ def _probed(
             )
         return predictor
     raise PseudoOddsError(f"In the baseline: {errors[0]} (Its options go in baseline_options.)")
+
+
+def _as_regression(adapter: Adapter, own: Predictor) -> Adapter:
+    """In the model's units. One that does not say what it gives is of the model's family."""
+    if adapter.scale is None:
+        return replace(adapter, family=own.scale.family)
+    has_log_target = adapter.scale == "log_rate" and adapter.family in ("rate", "mean")
+    if not (has_log_target and own.link.scale == "value" and own.predicts_target):
+        return adapter
+    return Adapter(
+        lambda rows: adapter.log_base ** np.asarray(adapter.predict(rows)),
+        adapter.source,
+        "rate",
+        offset=adapter.offset,
+    )
 
 
 def _readings(adapter: Adapter, options: Options) -> list[dict[str, Any]]:

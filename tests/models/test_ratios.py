@@ -204,6 +204,12 @@ def test_the_pdp_with_an_offset_is_the_model_s_own_with_that_margin(kind, option
     assert "none was given" not in str(provenance(result)["notes"])
 
 
+def test_an_offset_adds_to_a_value_that_is_compared_by_ratio():
+    model = xgb.XGBRegressor(n_estimators=3).fit(X, COST + 9, base_margin=YEARS)
+    result = explain(model, X, offset=YEARS, output_scale="rate", grid_points=3)
+    assert_pdp(result, lambda rows: model.predict(rows, base_margin=YEARS), X, atol=1e-4)
+
+
 def test_the_other_class_takes_the_offset_the_other_way():
     model, predict = with_offset("xgboost binary:logistic")
     result = explain(model, X, offset=np.log(YEARS), pos_label=0, grid_points=3)
@@ -333,6 +339,14 @@ def test_points_that_are_not_declared_are_never_a_prediction_of_the_target():
     assert output(result, "a")["observed"] == []
 
 
+def test_a_log_target_as_the_baseline_of_a_model_of_differences():
+    fit = smf.ols("np.log10(cost) ~ a", DATA).fit()
+    for model in (fit, lambda rows: 10 ** fit.predict(rows)):
+        result = explain(model, X, baseline=fit, output_scale="value", grid_points=3)
+        assert_pdp(result, getattr(model, "predict", model), X)
+        assert result.metrics["pseudo_odds/baseline_row_change"] == pytest.approx(0, abs=1e-9)
+
+
 def test_regressions_are_compared_on_the_model_s_scale():
     poisson = PoissonRegressor().fit(X, CLAIMS)
     plain = HistGradientBoostingRegressor(max_iter=5).fit(X, CLAIMS)
@@ -354,6 +368,7 @@ def test_regressions_are_compared_on_the_model_s_scale():
         (LogisticRegression().fit(X, CLAIMS % 3), {"offset": YEARS}, "one offset for each row"),
         (log_target(np.log10, lambda y: 10**y)[0], {"offset": YEARS}, "one offset for each row"),
         (lgb.LGBMClassifier(sigmoid=2, verbose=-1).fit(X, BAD), {"offset": YEARS}, "one offset"),
+        (xgb.XGBRegressor(n_estimators=1).fit(X, X), {"output": 1, "offset": YEARS}, "one offset"),
         (points, {"score": SCORE, "y": 1 - BAD}, "fewer points in pos_label"),
         (points, {"score": SCORE, "output_scale": "value"}, "Remove output_scale"),
         (points, {"output_scale": "rate", "exposure": -YEARS}, "exposure must be numbers of 0"),

@@ -1,5 +1,6 @@
 """What one model library can tell about a model."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -37,6 +38,8 @@ class Adapter:
     classes: list[Any] | None = None
     family: Family | None = None
     """What the model multiplies, by its objective, family or target transform."""
+    log_base: float = math.e
+    """Of a "log_rate"."""
     offset: Offset = Offset()
     margin: Callable[[Any], Any] | None = None
     """May give log-odds or log rates. It is used only where it reproduces the predictions."""

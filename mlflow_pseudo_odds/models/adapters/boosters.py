@@ -40,7 +40,9 @@ def xgboost(model: Any, params: dict[str, Any]) -> Adapter:
         raise unknown("XGBoost parameter in predict_params", key, xgboost_params(model))
     is_booster, is_classifier = isinstance(model, xgb.Booster), isinstance(model, xgb.XGBClassifier)
     booster, name = model if is_booster else model.get_booster(), type(model).__name__
-    objective = json.loads(booster.save_config())["learner"]["objective"]["name"]
+    learner = json.loads(booster.save_config())["learner"]
+    objective = learner["objective"]["name"]
+    targets = learner["learner_model_param"]["num_target"]
     # All of them are off by default, but for a check that changes no answer.
     given = {k: v for k, v in params.items() if np.any(v) and k != "validate_features"}
     trees: dict[str, Any] = {key: tuple(given[key]) for key in given.keys() & {"iteration_range"}}
@@ -50,7 +52,7 @@ def xgboost(model: Any, params: dict[str, Any]) -> Adapter:
         return model.predict(rows, **trees | form)
 
     margin = partial(predict, output_margin=True)
-    offset = Offset(replaces=partial(_base_score, booster))
+    offset = Offset(is_known=targets == "1", replaces=partial(_base_score, booster))
     adapter = partial(
         Adapter,
         classes=model.classes_.tolist() if is_classifier else None,
@@ -114,7 +116,8 @@ def _xgboost_inputs(booster: Any, missing: float | None) -> Inputs:
 
 
 def _xgboost_categories(coded: set[str], levels: Levels, frame: pd.DataFrame) -> Levels:
-    if text := [name for name in sorted(coded - levels.keys()) if _is_text(frame[name])]:
+    dtypes = frame.dtypes[sorted(coded - levels.keys())]
+    if text := [name for name, own in dtypes.items() if own.kind == "O" and own != "category"]:
         raise PseudoOddsError(
             f"This booster does not record the levels of {listing(text)}, as before XGBoost 3.1. "
             "Pass them as category columns with the training levels, in the training order."
@@ -190,10 +193,6 @@ def _lightgbm_categories(booster: Any, frame: pd.DataFrame) -> Levels:
         f"The model was trained on {len(booster.pandas_categorical)} category columns, but the "
         f"data has {len(labelled)}. Pass the same columns as categories."
     )
-
-
-def _is_text(column: pd.Series) -> bool:
-    return column.dtype.kind == "O" and not isinstance(column.dtype, pd.CategoricalDtype)
 
 
 def catboost(model: Any) -> Adapter:

@@ -59,12 +59,11 @@ def statsmodels(results: Any) -> Adapter:
         return replace(adapter, scale="rate", family=multiplied, margin=margin)
     target = str(getattr(model, "formula", None) or "").partition("~")[0].strip()
     if logarithm := _LOG_TARGET.fullmatch(target):
-        to_natural = np.log(float(logarithm["base"] or np.e))
         return replace(
             adapter,
-            predict=lambda rows: results.predict(rows) * to_natural,
             scale="log_rate",
             family="mean",
+            log_base=float(logarithm["base"] or np.e),
             offset=replace(adapter.offset, is_known=not logarithm["base"]),
             predicts_target=bool(re.fullmatch(r"Q\(.*\)|[\w.]+", logarithm["of"])),
         )

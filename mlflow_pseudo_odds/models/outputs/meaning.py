@@ -65,7 +65,8 @@ def interpret(
     check_length(list(columns.values()), rows)
     scale = said or _scale(columns, known, options)
     if scale in WITHOUT_CLASSES:
-        return Reader(choice.columns.of, scale, []), Link(scale)
+        slope = np.log(adapter.log_base) if scale == "log_rate" else 1.0
+        return Reader(choice.columns.of, scale, []), Link(scale, slope=slope)
 
     own = _own_classes(adapter, choice.target, len(columns))
     if own:

@@ -42,6 +42,9 @@ def as_told(adapter: Adapter, options: Options) -> Adapter:
         return adapter
     if told == "value":
         return _as_value(adapter, options)
+    if own == "value" and told in ("rate", "probability"):  # an offset still adds to that value
+        transform = adapter.offset.transform or (np.asarray, np.asarray)
+        adapter = replace(adapter, offset=replace(adapter.offset, transform=transform))
     # A logarithm or a scorecard is on the target's scale once it is converted.
     return replace(adapter, scale=told, margin=None, predicts_target=True)
 
