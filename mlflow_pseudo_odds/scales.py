@@ -55,6 +55,11 @@ class Scale:
     source_noun: ClassVar[str] = "predictions"
     output_scale: ClassVar[str | None] = None
     """The option that puts any regression on this scale."""
+    response_unit: ClassVar[tuple[float, str, str]] = (1, "", "")
+    """On an axis of predictions: their multiplier, their sign, and the name of a change."""
+    response_range: ClassVar[tuple[float, float]] = (-np.inf, np.inf)
+    reading: ClassVar[str] = ""
+    """How to read a figure, where that is easily got wrong."""
     pronoun: ClassVar[str] = "it"
     dominance: ClassVar[tuple[float, float]] = (3, 2)
     """A feature may leak the outcome at so many times the next one's importance, and this size."""
@@ -189,6 +194,12 @@ class Scale:
         """`x0.35`"""
         return factor(figure)
 
+    def fine(self, figure: float) -> str:
+        """With the digits that a figure near 1 needs: `x1.00123`."""
+        if not 0.8 < figure < 1.25:
+            return self.size(figure)
+        return f"x{number(1 + float(f'{figure - 1:.3g}'), 12)}"
+
     def with_interval(self, estimate: float, low: float, high: float) -> str:
         """`x2.6 (1.9 to 3.6)`, from figures."""
         ends = (self.size(end).replace("x", "") for end in (low, high))
@@ -219,6 +230,8 @@ class _OfClasses(Scale):
     """Predictions are shares, and outcomes are 0 or 1."""
 
     has_classes = True
+    response_unit = (100, "%", ", in points")
+    response_range = (0, 1)
 
     def link(self, predictions: Any, clip: float | None = None) -> Any:
         least = clip or 1e-12
@@ -256,6 +269,10 @@ class Odds(_OfClasses):
     figure_noun = "odds ratio"
     noun = "odds"
     pronoun = "them"
+    reading = (
+        "Odds are not probabilities. x2 doubles the odds: a probability of 10% becomes 18%, and "
+        "one of 50% becomes 67%."
+    )
 
     def response_noun(self, of: str | None) -> str:
         return f"probability of {of}"
@@ -332,6 +349,9 @@ class Difference(Scale):
 
     def size(self, figure: float) -> str:
         return signed(figure if abs(figure) > 1e-4 * self.rounding else 0)
+
+    def fine(self, figure: float) -> str:
+        return self.size(figure)
 
     def exact(self, figure: float) -> str:
         return number(figure, 6)

@@ -11,7 +11,7 @@ from mlflow_pseudo_odds.errors import PseudoOddsError, listing
 from mlflow_pseudo_odds.models.adapters.base import WITHOUT_CLASSES, Adapter
 from mlflow_pseudo_odds.models.layout import Layout
 from mlflow_pseudo_odds.models.loading import Model
-from mlflow_pseudo_odds.models.outputs.probing import CHECK_ROWS, PROBE_ROWS, probe
+from mlflow_pseudo_odds.models.outputs.probing import CHECK_ROWS, probe, probe_rows
 from mlflow_pseudo_odds.models.predictor import Predictor
 from mlflow_pseudo_odds.options import Options
 from mlflow_pseudo_odds.options.schema import OUTPUT_OPTIONS
@@ -33,7 +33,8 @@ def baseline_predictor(
             f"which gives {_kind(own)}."
         )
     if not own.scale.has_level:  # so the baseline takes the model's
-        gap = _level(own, rows[:PROBE_ROWS]) - _level(predictor, rows[:PROBE_ROWS])
+        sample = rows[: probe_rows(layout)]
+        gap = _level(own, sample) - _level(predictor, sample)
         predictor = replace(predictor, link=predictor.link.raised(gap))
     if not own.reader.classes:
         return replace(predictor, scale=own.scale)

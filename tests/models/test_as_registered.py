@@ -123,6 +123,13 @@ def test_a_pipeline_of_its_library_s_own_steps_is_probed_in_one_call(monkeypatch
         assert len(calls) == 1
 
 
+def test_a_wide_table_is_probed_on_fewer_rows(monkeypatch):
+    monkeypatch.setattr("mlflow_pseudo_odds.models.outputs.probing.PROBE_CELLS", 900)
+    sizes, options = [], Options(output_scale="value")
+    with prepare(lambda rows: sizes.append(len(rows)) or rows.a, numbers(2000), None, options):
+        assert max(sizes) <= 400
+
+
 def test_a_model_that_needs_its_rows_counted_from_0_gets_them_so():
     def model(rows):
         doubled = pd.DataFrame({"doubled": 2 * rows.a.to_numpy()})

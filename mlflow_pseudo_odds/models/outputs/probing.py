@@ -30,7 +30,12 @@ from mlflow_pseudo_odds.options import Options
 from mlflow_pseudo_odds.scales import Difference, Odds, Ratio, Scale, Share
 
 PROBE_ROWS = 10_000
+PROBE_CELLS = 4_000_000
 CHECK_ROWS = 200
+
+
+def probe_rows(layout: Layout) -> int:
+    return min(PROBE_ROWS, max(CHECK_ROWS, PROBE_CELLS // max(len(layout.columns), 1)))
 
 
 @dataclass(frozen=True)
@@ -93,7 +98,7 @@ def _under_any_index(
 def _most_precise(
     adapter: Adapter, layout: Layout, rows: Rows, options: Options
 ) -> tuple[_Trial, Predictor]:
-    sample = rows[: CHECK_ROWS if adapter.margin or adapter.voters else PROBE_ROWS]
+    sample = rows[: CHECK_ROWS if adapter.margin or adapter.voters else probe_rows(layout)]
     trial = _first_call(adapter, layout, sample, options)
     best = _through_margin(adapter, trial) if adapter.margin else trial
     if best is None:
@@ -103,11 +108,12 @@ def _most_precise(
 
 def _asked_again(trial: _Trial, rows: Rows) -> Predictor:
     """One call, with some rows in another order, and every row under its neighbour's label."""
-    predictor, known = trial.predictor, len(trial.scores)
-    count = min(len(rows), PROBE_ROWS) if predictor.layout.index == "kept" else 0
+    predictor = trial.predictor
+    layout, known = predictor.layout, len(trial.scores)
+    count = min(len(rows), probe_rows(layout)) if layout.index == "kept" else 0
     again = np.arange(min(known, CHECK_ROWS))[::-2]
     own = np.r_[again, known:count]
-    frame = predictor.layout.cast(rows.frame.take(np.r_[own, :count]))
+    frame = layout.cast(rows.frame.take(np.r_[own, :count]))
     scores = predictor.scores(
         frame.set_axis(rows.frame.index[np.r_[own, np.roll(np.r_[:count], 1)]])
     )
