@@ -67,10 +67,6 @@ class Scale:
     widest_error: ClassVar[float] = 1.35
     """Of an effect that gets an interval. Its ends are then x200 apart."""
 
-    @property
-    def regression(self) -> bool:  # TEMPORARY: goes once nobody asks
-        return not self.has_classes
-
     # Numbers
 
     def link(self, predictions: Any, clip: float | None = None) -> Any:

@@ -28,7 +28,7 @@ class Link:
     """Each output is one class's against the rest, whatever the other outputs are."""
     slope: float = 1.0
     intercept: float = 0.0
-    """They turn a scorecard's points into log-odds, or take out what an offset replaces."""
+    """They rescale points or logarithms, or take out what an offset replaces."""
     transform: Transform | None = None
     """The model's own link, where its offsets are on another scale than that of `linear`."""
 

@@ -6,6 +6,7 @@ from typing import Any
 from mlflow_pseudo_odds.errors import PseudoOddsError
 from mlflow_pseudo_odds.models.adapters import boosters, estimators, networks, spark, statistical
 from mlflow_pseudo_odds.models.adapters.base import Adapter
+from mlflow_pseudo_odds.models.inputs import Inputs
 
 
 def adapt(model: Any, params: dict[str, Any]) -> Adapter:
@@ -14,7 +15,7 @@ def adapt(model: Any, params: dict[str, Any]) -> Adapter:
     if source == "xgboost":
         return boosters.xgboost(model, params)
     if callable(model) and not hasattr(model, "predict") and not networks.is_torch(model):
-        inputs = estimators.hidden_inputs([getattr(model, "__self__", None)], adapt)
+        inputs = Inputs(codes=estimators.held_codes([getattr(model, "__self__", None)], adapt))
         return Adapter(partial(model, **params), "the function's output", inputs=inputs)
     if params:
         raise PseudoOddsError(f"A {type(model).__name__} takes no predict_params. Remove them.")

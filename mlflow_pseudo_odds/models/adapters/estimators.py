@@ -44,10 +44,12 @@ Adapt = Callable[[Any, dict[str, Any]], Adapter]
 
 
 def stock_class(model: Any) -> type:
-    """The library's class whose methods answer for the model, or else the class that does."""
+    """The library's class whose methods answer for the model, or else its own class."""
     for each in type(model).__mro__:
-        if each.__module__.startswith(_LIBRARIES) or not _METHODS.isdisjoint(vars(each)):
-            return each if each.__module__.startswith(_LIBRARIES) else type(model)
+        if each.__module__.startswith(_LIBRARIES):
+            return each
+        if not _METHODS.isdisjoint(vars(each)):
+            break
     return type(model)
 
 
@@ -61,7 +63,7 @@ def estimator(model: Any, adapt: Adapt) -> Adapter:
     if final is model:
         adapter = _wrapper(model, adapt) if members(model) else plain(model)
         if sklearn_name(model) is None:
-            codes = hidden_inputs(getattr(model, "__dict__", {}).values(), adapt).codes
+            codes = held_codes(getattr(model, "__dict__", {}).values(), adapt)
             adapter = replace(adapter, inputs=replace(adapter.inputs, codes=codes))
         if not (family := _family(model) or adapter.family):
             return adapter
@@ -105,14 +107,14 @@ def _wrapper(model: Any, adapt: Adapt) -> Adapter:
     )
 
 
-def hidden_inputs(attributes: Iterable[Any], adapt: Adapt) -> Inputs:
-    """What the models that code of the user's own holds say of the columns that it takes."""
+def held_codes(attributes: Iterable[Any], adapt: Adapt) -> frozenset[str]:
+    """The `Inputs.codes` of the user's own object, by the models among its attributes."""
     codes: set[str] = set()
     for held in attributes:
         if stock_class(held).__module__.startswith(_LIBRARIES):
             with suppress(Exception):  # it need not be a fitted model
                 codes |= _codes(adapt(held, {}).inputs)
-    return Inputs(codes=frozenset(codes))
+    return frozenset(codes)
 
 
 def plain(model: Any) -> Adapter:

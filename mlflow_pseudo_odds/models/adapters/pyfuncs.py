@@ -13,7 +13,7 @@ from mlflow_pseudo_odds.mlflow_private import is_served, served_predictions
 from mlflow_pseudo_odds.models.adapters import adapt
 from mlflow_pseudo_odds.models.adapters.base import WITHOUT_CLASSES, Adapter
 from mlflow_pseudo_odds.models.adapters.boosters import xgboost_params
-from mlflow_pseudo_odds.models.adapters.estimators import hidden_inputs
+from mlflow_pseudo_odds.models.adapters.estimators import held_codes
 from mlflow_pseudo_odds.models.inputs import Inputs
 
 # These flavors' pyfuncs only pass the rows on. Any other may have code that is part of the model.
@@ -54,8 +54,8 @@ def pyfunc(model: Any, params: dict[str, Any]) -> Adapter:
         from mlflow import MlflowException
 
         with suppress(MlflowException):  # it is no PythonModel
-            held = hidden_inputs(vars(model.unwrap_python_model()).values(), adapt)
-            return replace(registered, inputs=replace(registered.inputs, codes=held.codes))
+            codes = held_codes(vars(model.unwrap_python_model()).values(), adapt)
+            return replace(registered, inputs=replace(registered.inputs, codes=codes))
         return registered
     raw = model.get_raw_model()
     if flavor == "xgboost":  # the only one of these flavors that passes its params on

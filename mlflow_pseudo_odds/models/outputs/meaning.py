@@ -24,6 +24,8 @@ from mlflow_pseudo_odds.models.predictor import Reader, check_finite, check_leng
 from mlflow_pseudo_odds.options import Options
 from mlflow_pseudo_odds.results.record import Value
 
+_MOST_CLASSES = 20  # targets with more values than this are measurements
+
 
 class _Choice(NamedTuple):
     columns: Columns
@@ -73,10 +75,9 @@ def interpret(
         classes = labels.relabelled(own, options.label_list)
     elif scale == "label":
         classes = _predicted_labels(columns, known, options)
-    elif options.score and len(known) > 20:  # the targets are points too
-        classes = labels.of_columns(list(columns), [], options)
     else:
-        classes = labels.of_columns(list(columns), known, options)
+        are_points = options.score and len(known) > _MOST_CLASSES
+        classes = labels.of_columns(list(columns), [] if are_points else known, options)
     reader = Reader(choice.columns.of, scale, classes)
     in_natural_order = classes in (own, [-1, 1], list(range(len(classes))))
     if targets is not None and scale != "label" and not (in_natural_order or options.score):
@@ -183,7 +184,7 @@ def _scale(columns: Parts, targets: list[Value], options: Options) -> OutputScal
     if classifies and len(options.label_list or targets) <= 2:
         return "probability"
     # A few whole targets may be classes, of which this column is one's probability.
-    measured = len(targets) > 20 or any(isinstance(t, float) and t % 1 for t in targets)
+    measured = len(targets) > _MOST_CLASSES or any(isinstance(t, float) and t % 1 for t in targets)
     if measured and not classifies:
         return "value"
     raise PseudoOddsError(

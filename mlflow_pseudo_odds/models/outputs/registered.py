@@ -16,8 +16,7 @@ def differs_from_pyfunc(
     adapter: Adapter, predictor: Predictor, frame: pd.DataFrame, scores: Floats
 ) -> bool:
     """`scores` are the predictor's, for the cast rows of `frame`."""
-    if adapter.registered is None:
-        return False
+    assert adapter.registered is not None
 
     def rows() -> Any:
         return predictor.layout.present(frame.copy())
