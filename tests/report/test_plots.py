@@ -254,11 +254,12 @@ def test_captions_stay_inside_the_figure(known, dpi):
         assert max(text.get_window_extent().x1 for text in figure.texts) < figure.bbox.x1
 
 
-def test_the_overview_never_shortens_a_figure(regression):
-    _, ax = Figure((8, 3)).subplots(1, 2)
-    assert {row.outcomes for row in headlines(regression)} < set(
-        texts_of(plot_overview(regression, ax=ax))
-    )
+def test_a_narrow_overview_leaves_a_column_out_rather_than_cut_its_figures(regression):
+    figures = {row.outcomes for row in headlines(regression)}
+    assert figures < set(texts_of(plot_overview(regression)))
+    narrow = texts_of(plot_overview(regression, ax=Figure((5, 3)).subplots()))
+    assert "comparing" in narrow
+    assert "outcomes" not in narrow
 
 
 def test_a_heat_map_names_every_column_and_has_missing_where_it_was_tried(binary):

@@ -20,6 +20,7 @@ SLANT = 55  # degrees, for names that do not fit side by side
 SWATCH = 20
 _GAP = 7.0
 _LONGEST_SLANTED = 105
+_LEAST_BESIDE_COLUMNS = 200
 
 
 class Text(NamedTuple):
@@ -48,15 +49,18 @@ class Box(NamedTuple):
 
 
 def shortened(panel: Panel, width: float) -> Panel:
-    """With the names of its rows and columns cut to their share of the width."""
+    """With its names cut to their share of the width. A column that does not fit is left out."""
 
     def cut(ticks: Sequence[Tick], room: float) -> list[Tick]:
         texts = shorten_apart([tick.text for tick in ticks], room, width_of)
         return [tick._replace(text=text) for tick, text in zip(ticks, texts, strict=True)]
 
+    columns = list(panel.columns)
+    while columns and width - columns_width(columns) < _LEAST_BESIDE_COLUMNS:
+        columns.pop()
     x = replace(panel.x, ticks=cut(panel.x.ticks, _LONGEST_SLANTED))
-    room = 0.45 * (width - columns_width(panel.columns))
-    return replace(panel, x=x, y=replace(panel.y, ticks=cut(panel.y.ticks, max(room, width / 5))))
+    y = replace(panel.y, ticks=cut(panel.y.ticks, 0.42 * (width - columns_width(columns))))
+    return replace(panel, x=x, y=y, columns=columns)
 
 
 def columns_width(columns: Sequence[Column]) -> float:
@@ -221,19 +225,10 @@ def _axes(frame: Frame, width: float) -> tuple[list[Mark], list[Text]]:
     return [Mark("line", np.concatenate([upright, level]), RULE)], texts
 
 
-def swatch(marks: Sequence[Mark], left: float, y: float) -> list[Mark]:
-    """The marks of one entry in the key, in a space that is `SWATCH` wide."""
+def swatch(mark: Mark, left: float, y: float) -> Mark:
+    """The mark as the key shows it, in a space that is `SWATCH` wide."""
     middle = left + SWATCH / 2
-    points = {
-        "area": boxes(middle - 6, middle + 6, y - 5, y + 5),
-        "line": paths([left, left + SWATCH], y),
-    }
-    return [
-        replace(
-            mark,
-            points=points.get(mark.shape, paths(middle, y)),
-            opacity=mark.opacity if mark.shape == "area" else max(mark.opacity, 0.7),
-            tips=(),
-        )
-        for mark in marks
-    ]
+    if mark.shape == "area":
+        return replace(mark, points=boxes(middle - 6, middle + 6, y - 5, y + 5), tips=())
+    points = paths([left, left + SWATCH] if mark.shape == "line" else middle, y)
+    return replace(mark, points=points, opacity=max(mark.opacity, 0.7), tips=())

@@ -68,7 +68,7 @@ def stacked(picture: Picture) -> Drawing:
             if x + SWATCH + 4 + fonts.width_of(name) > width:
                 x = 0
                 y += 18
-            marks += layout.swatch(entry, x, y - 4)
+            marks += [layout.swatch(mark, x, y - 4) for mark in entry]
             texts.append(Text(x + SWATCH + 4, y, name))
             x += SWATCH + fonts.width_of(name) + 16
         drawn = layout.drawing(panel, width, 210, top=y + 8)

@@ -21,7 +21,8 @@ def chart(panel: Panel, width: int = 420, height: int = 200) -> Markup:
 
 
 def key_entry(marks: Sequence[Mark]) -> Markup:
-    return _svg(Drawing(SWATCH, 12, swatch(marks, 0, 6), []), 'aria-hidden="true"')
+    swatches = [swatch(mark, 0, 6) for mark in marks]
+    return _svg(Drawing(SWATCH, 12, swatches, []), 'aria-hidden="true"')
 
 
 def _svg(drawn: Drawing, attributes: str) -> Markup:
