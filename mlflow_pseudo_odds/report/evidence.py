@@ -17,7 +17,7 @@ from mlflow_pseudo_odds.results.curve import Flag
 from mlflow_pseudo_odds.results.record import Value
 from mlflow_pseudo_odds.results.result import Result
 from mlflow_pseudo_odds.results.summary import Finding
-from mlflow_pseudo_odds.wording import number, percent, value_text
+from mlflow_pseudo_odds.wording import percent, value_text
 
 Detail = Literal["full", "brief", "story"]
 
@@ -78,7 +78,7 @@ def _figures(view: View, row: Entry) -> Iterator[Figure]:
         estimate, _, interval = row.outcomes.partition(" (")
         yield Figure("By the outcomes", estimate, f"95%: {interval.rstrip(')')}")
     if output.odds_ratio_per_unit is not None:
-        per_unit = _per_unit(view, output.odds_ratio_per_unit)
+        per_unit = scale.fine(output.odds_ratio_per_unit)
         yield Figure(f"{name} per {row.curve.unit or 'unit'}", per_unit, "on average")
     others = {
         "Over all rows": output.all_rows_odds_ratio if "views_differ" in output.flags else None,
@@ -103,13 +103,6 @@ def _figures(view: View, row: Entry) -> Iterator[Figure]:
 
 def _at(view: View, value: Value | None) -> str:
     return "when missing" if value is None else f"at {view.places.text[value]}"
-
-
-def _per_unit(view: View, figure: float) -> str:
-    """A ratio per unit is often close to 1, where its usual rounding would hide it."""
-    if not view.scale.multiplies or not 0.8 < figure < 1.25:
-        return view.scale.size(figure)
-    return f"x{number(1 + float(f'{figure - 1:.3g}'), 12)}"
 
 
 def _values(view: View) -> list[list[str]]:

@@ -128,13 +128,13 @@ def effect_axis(figures: Any, scale: Scale, intervals: Any = (), least: float = 
 
 def response_axis(values: Any, scale: Scale, title: str, centered: bool = False) -> Axis:
     """Predictions or their changes: for classes, in percent or percentage points."""
-    text = signed_text if centered else plain_text
-    if not scale.has_classes:
-        return value_axis(values, text, title)
-    unit = "" if centered else "%"
-    title += ", in points" * centered
-    axis = value_axis(values, lambda p: text(100 * p) + unit, title, 0.2 * np.abs(values).max())
-    return replace(axis, ticks=[t for t in axis.ticks if centered or 0 <= t.value <= 1])
+    times, sign, of_a_change = scale.response_unit
+    least_span = 0.2 * min(np.abs(values).max(), scale.unit)
+    if centered:
+        return value_axis(values, lambda v: signed_text(times * v), title + of_a_change, least_span)
+    axis = value_axis(values, lambda v: plain_text(times * v) + sign, title, least_span)
+    low, high = scale.response_range
+    return replace(axis, ticks=[tick for tick in axis.ticks if low <= tick.value <= high])
 
 
 def number_axis(grid: Floats, title: str, warp: Warp | None = None) -> Axis:
