@@ -70,8 +70,7 @@ def _notes(study: Study) -> Iterator[str]:
             f"The model gives points, read as odds of {number(score.odds, 6)} to 1 against at "
             f"{number(score.points, 6)}, which each {number(score.double, 6)} more doubles."
         )
-    if predictor.scale.family == "hazard":
-        yield "The model gives a relative hazard: a higher one means that the event comes sooner."
+    yield from predictor.scale.notes
 
 
 def _recorded_options(study: Study) -> dict[str, Any]:

@@ -134,9 +134,9 @@ class _Check:
         ]
         if signs.count("perfect") == len(signs):
             return "perfect"
-        if self._options.held_out is None and signs.count(None) < len(signs) / 2:
-            return "memorised"
-        return None
+        # A class may be told apart without a miss on any rows, so that alone is no sign.
+        is_memorised = "memorised" in signs and signs.count(None) < len(signs) / 2
+        return "memorised" if is_memorised and self._options.held_out is None else None
 
     def completed(self, outcomes: Outcomes, pairs: list[Interaction]) -> Outcomes:
         fits = {

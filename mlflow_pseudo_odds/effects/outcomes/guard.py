@@ -28,6 +28,10 @@ def judge_fit(
     whole = fit(sample, np.array([linear - linear.mean(), ones]), 0 * ones)
     if _is_perfect(sample, linear, whole.linear):
         return "perfect"
+    # Rows that are alike but for their outcome keep a memory from being perfect. The slope then
+    # has no size. Classes that are merely easy to tell apart need no such tangle of interactions.
+    if whole.estimates.restrained[0] and rest.std() > linear.std() / 2:
+        return "memorised"
     slope = whole.estimates.effect(whole.estimates.term(0))
     timidity = whole.estimates.score(whole.estimates.term(0), against=1)
 
