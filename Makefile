@@ -10,7 +10,7 @@ demo: $(VENV)/.has-demo
 test: $(VENV)/.has-test
 	$(BIN)/pytest -n auto --dist loadfile --ignore tests/heavy
 
-# Also needs Chromium and Java.
+# Also needs Chromium, Firefox and Java.
 test-all: $(VENV)/.has-test-all
 	$(BIN)/pytest -n auto --dist loadfile $(TESTS)
 

@@ -11,8 +11,8 @@ from mlflow_pseudo_odds.describe import outcomes
 from mlflow_pseudo_odds.describe.flags import cautions
 from mlflow_pseudo_odds.describe.stories import story
 from mlflow_pseudo_odds.describe.topic import Topic
+from mlflow_pseudo_odds.effects.curves import Measured
 from mlflow_pseudo_odds.effects.groups import Subgroup
-from mlflow_pseudo_odds.effects.measured import Measured
 from mlflow_pseudo_odds.prepare.study import Study
 from mlflow_pseudo_odds.results.curve import (
     BaselineCurve,

@@ -8,7 +8,7 @@ from mlflow_pseudo_odds.describe.findings import of_the_curves, ranked
 from mlflow_pseudo_odds.describe.notices import notices
 from mlflow_pseudo_odds.describe.pairs import pair_of
 from mlflow_pseudo_odds.describe.provenance import provenance_of
-from mlflow_pseudo_odds.describe.review import reviewed
+from mlflow_pseudo_odds.describe.review.verdict import reviewed
 from mlflow_pseudo_odds.describe.topic import Topic
 from mlflow_pseudo_odds.describe.voice import Voice
 from mlflow_pseudo_odds.effects.measure import Measurements

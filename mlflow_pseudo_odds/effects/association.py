@@ -10,7 +10,7 @@ import numpy as np
 
 from mlflow_pseudo_odds.arrays import Floats, Positions
 from mlflow_pseudo_odds.data.numeric import NumericFeature
-from mlflow_pseudo_odds.effects.measured import Measured
+from mlflow_pseudo_odds.effects.curves import Measured
 from mlflow_pseudo_odds.prepare.plan import WATCHED_ROWS, FeaturePlan
 from mlflow_pseudo_odds.results.curve import Dependence
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mlflow_pseudo_odds.arrays import Floats, Mask
-from mlflow_pseudo_odds.effects.measured import Measured
+from mlflow_pseudo_odds.effects.curves import Measured
 from mlflow_pseudo_odds.effects.observed import bins_of, middle_of
 from mlflow_pseudo_odds.results.record import Value
 from mlflow_pseudo_odds.scales import Scale

@@ -7,7 +7,7 @@ import numpy as np
 from mlflow_pseudo_odds.arrays import Floats
 from mlflow_pseudo_odds.data.feature import FEW_ROWS, Feature
 from mlflow_pseudo_odds.data.numeric import NumericFeature
-from mlflow_pseudo_odds.effects.measured import Measured
+from mlflow_pseudo_odds.effects.curves import Measured
 from mlflow_pseudo_odds.scales import Scale
 
 SMALLEST_DIRECTION = 0.05  # in log-odds: a smaller effect has no direction to change

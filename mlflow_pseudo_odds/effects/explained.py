@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mlflow_pseudo_odds.effects.measured import Measured
+from mlflow_pseudo_odds.effects.curves import Measured
 
 
 def explained_share(measured: Measured) -> float | None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from mlflow_pseudo_odds.arrays import Floats, Mask, Positions
 from mlflow_pseudo_odds.data.feature import FEW_ROWS, Feature
-from mlflow_pseudo_odds.effects.measured import Measured
+from mlflow_pseudo_odds.effects.curves import Measured
 from mlflow_pseudo_odds.effects.shapes import error_between
 from mlflow_pseudo_odds.effects.totals import GROUP_SIZES
 from mlflow_pseudo_odds.results.record import Value

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from mlflow_pseudo_odds.effects.accumulate import accumulate, observed_targets
 from mlflow_pseudo_odds.effects.association import Association
 from mlflow_pseudo_odds.effects.calibration import Calibration, calibration
+from mlflow_pseudo_odds.effects.curves import Measured
 from mlflow_pseudo_odds.effects.explained import explained_share
-from mlflow_pseudo_odds.effects.measured import Measured
 from mlflow_pseudo_odds.effects.outcomes import Outcomes, check_outcomes
 from mlflow_pseudo_odds.effects.pairs import Interaction, interactions
 from mlflow_pseudo_odds.effects.profiles import FeatureNumbers, feature_numbers

@@ -5,7 +5,7 @@ import numpy as np
 from mlflow_pseudo_odds.arrays import Floats
 from mlflow_pseudo_odds.data import grids
 from mlflow_pseudo_odds.data.feature import Feature
-from mlflow_pseudo_odds.effects.measured import Measured
+from mlflow_pseudo_odds.effects.curves import Measured
 from mlflow_pseudo_odds.results.curve import Observed
 
 BINS = 10

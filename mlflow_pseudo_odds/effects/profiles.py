@@ -6,8 +6,8 @@ import numpy as np
 
 from mlflow_pseudo_odds.arrays import Floats, Positions
 from mlflow_pseudo_odds.data.feature import FEW_ROWS, Feature
+from mlflow_pseudo_odds.effects.curves import Measured
 from mlflow_pseudo_odds.effects.groups import GroupGap, Subgroup, group_gap, subgroups
-from mlflow_pseudo_odds.effects.measured import Measured
 from mlflow_pseudo_odds.effects.observed import observed_bins
 from mlflow_pseudo_odds.effects.shapes import Shape, shape_of
 from mlflow_pseudo_odds.effects.slopes import slopes_of

@@ -10,14 +10,14 @@ from mlflow_pseudo_odds.data.numeric import NumericFeature
 from mlflow_pseudo_odds.data.rows import Rows
 from mlflow_pseudo_odds.effects.accumulate import chunk_size
 from mlflow_pseudo_odds.effects.comparison import Gap, Shift, gaps, shifts
-from mlflow_pseudo_odds.effects.measured import Measured
+from mlflow_pseudo_odds.effects.curves import Measured
 from mlflow_pseudo_odds.engines.choice import choose
 from mlflow_pseudo_odds.engines.interface import Picks, Scores
 from mlflow_pseudo_odds.models.link import NUDGE
 from mlflow_pseudo_odds.models.predictor import Predictor
 from mlflow_pseudo_odds.prepare.plan import EVERYONE
+from mlflow_pseudo_odds.prepare.review.trials import Trial
 from mlflow_pseudo_odds.prepare.study import Study
-from mlflow_pseudo_odds.prepare.trials import Trial
 
 # Values times classes, for a trial on average, that an engine tries cheaply in any number of rows.
 CHEAP_SCORES = {"trees": 500, "linear": 1_100}

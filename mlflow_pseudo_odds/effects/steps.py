@@ -8,7 +8,7 @@ import numpy as np
 from mlflow_pseudo_odds.arrays import Floats, Positions
 from mlflow_pseudo_odds.data.feature import Feature
 from mlflow_pseudo_odds.data.numeric import NumericFeature
-from mlflow_pseudo_odds.effects.measured import Measured
+from mlflow_pseudo_odds.effects.curves import Measured
 from mlflow_pseudo_odds.effects.shapes import jumps
 from mlflow_pseudo_odds.engines.interface import Engine, Picks, Sweep
 from mlflow_pseudo_odds.models.link import Link

@@ -24,7 +24,7 @@ from mlflow_pseudo_odds.options import Options
 from mlflow_pseudo_odds.prepare.baseline import baseline_adapter, baseline_predictor
 from mlflow_pseudo_odds.prepare.lookups import without_lookups
 from mlflow_pseudo_odds.prepare.plan import Plan, make_plan
-from mlflow_pseudo_odds.prepare.policy import Review, plan_review
+from mlflow_pseudo_odds.prepare.review.policy import Review, plan_review
 from mlflow_pseudo_odds.prepare.sources import table_of
 
 

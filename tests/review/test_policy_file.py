@@ -3,7 +3,7 @@ import time
 import pytest
 
 from mlflow_pseudo_odds import PseudoOddsError
-from mlflow_pseudo_odds.describe.review import FEATURE_RULES, MODEL_RULES
+from mlflow_pseudo_odds.describe.review.verdict import FEATURE_RULES, MODEL_RULES
 from mlflow_pseudo_odds.options import Options, Policy, Rules
 from mlflow_pseudo_odds.options.policy import QUALIFIERS
 

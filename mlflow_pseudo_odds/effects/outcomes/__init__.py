@@ -10,7 +10,7 @@ from scipy.special import ndtr, ndtri
 from mlflow_pseudo_odds.arrays import Floats
 from mlflow_pseudo_odds.data.feature import FEW_ROWS
 from mlflow_pseudo_odds.effects.accumulate import observed_targets
-from mlflow_pseudo_odds.effects.measured import Measured
+from mlflow_pseudo_odds.effects.curves import Measured
 from mlflow_pseudo_odds.effects.outcomes.fits import Fits
 from mlflow_pseudo_odds.effects.outcomes.guard import judge_fit
 from mlflow_pseudo_odds.effects.outcomes.lines import Count, counts_of

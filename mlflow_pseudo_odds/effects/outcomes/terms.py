@@ -8,7 +8,7 @@ import numpy as np
 from mlflow_pseudo_odds.arrays import Floats, Mask, Positions
 from mlflow_pseudo_odds.data.feature import Feature
 from mlflow_pseudo_odds.data.numeric import NumericFeature
-from mlflow_pseudo_odds.effects.measured import Measured
+from mlflow_pseudo_odds.effects.curves import Measured
 from mlflow_pseudo_odds.effects.profiles import Profile
 
 MOST_LEVELS = 100

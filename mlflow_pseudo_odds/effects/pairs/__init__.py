@@ -6,8 +6,8 @@ import numpy as np
 
 from mlflow_pseudo_odds.arrays import Floats
 from mlflow_pseudo_odds.effects.association import Association
+from mlflow_pseudo_odds.effects.curves import Measured
 from mlflow_pseudo_odds.effects.groups import cell_rows, rows_behind
-from mlflow_pseudo_odds.effects.measured import Measured
 from mlflow_pseudo_odds.effects.pairs.splits import clearest_split
 from mlflow_pseudo_odds.effects.pairs.two_way import FOUND, NAMED, Candidate, Crosser, TwoWay
 from mlflow_pseudo_odds.effects.profiles import FeatureNumbers

@@ -9,7 +9,7 @@ import pandas as pd
 from mlflow_pseudo_odds.arrays import Floats, Mask
 from mlflow_pseudo_odds.data.feature import FEW_ROWS, Feature
 from mlflow_pseudo_odds.data.numeric import NumericFeature
-from mlflow_pseudo_odds.effects.measured import Measured
+from mlflow_pseudo_odds.effects.curves import Measured
 from mlflow_pseudo_odds.effects.moments import Moments
 from mlflow_pseudo_odds.effects.profiles import Headline
 

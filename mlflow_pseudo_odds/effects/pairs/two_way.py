@@ -12,7 +12,7 @@ from mlflow_pseudo_odds.data.feature import Feature
 from mlflow_pseudo_odds.data.numeric import NumericFeature
 from mlflow_pseudo_odds.data.rows import Rows
 from mlflow_pseudo_odds.effects.accumulate import chunk_size
-from mlflow_pseudo_odds.effects.measured import Measured
+from mlflow_pseudo_odds.effects.curves import Measured
 from mlflow_pseudo_odds.effects.pairs.splits import Split
 from mlflow_pseudo_odds.engines.interface import Engine, Picks, Sweep
 from mlflow_pseudo_odds.prepare.plan import FeaturePlan

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 from mlflow_pseudo_odds.describe.voice import Voice
 from mlflow_pseudo_odds.effects.review import ReviewNumbers
+from mlflow_pseudo_odds.prepare.review.trials import Trial
 from mlflow_pseudo_odds.prepare.study import Study
-from mlflow_pseudo_odds.prepare.trials import Trial
 from mlflow_pseudo_odds.results.review import Breach, Comparison
 from mlflow_pseudo_odds.results.summary import OutcomesCheck, Provenance, SummaryRow
 from mlflow_pseudo_odds.scales import Scale

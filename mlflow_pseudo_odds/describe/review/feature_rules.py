@@ -9,14 +9,14 @@ import numpy as np
 from mlflow_pseudo_odds.arrays import Floats
 from mlflow_pseudo_odds.data.feature import Feature
 from mlflow_pseudo_odds.data.numeric import NumericFeature
-from mlflow_pseudo_odds.describe import places
-from mlflow_pseudo_odds.describe.checks import Check, Evidence, names, values_tried
+from mlflow_pseudo_odds.describe.review import places
+from mlflow_pseudo_odds.describe.review.checks import Check, Evidence, names, values_tried
 from mlflow_pseudo_odds.describe.voice import sentence
 from mlflow_pseudo_odds.effects.comparison import highest_cell
 from mlflow_pseudo_odds.effects.review import reversals
 from mlflow_pseudo_odds.options import Bounds
-from mlflow_pseudo_odds.prepare.policy import FeatureRules
-from mlflow_pseudo_odds.prepare.trials import Trial
+from mlflow_pseudo_odds.prepare.review.policy import FeatureRules
+from mlflow_pseudo_odds.prepare.review.trials import Trial
 from mlflow_pseudo_odds.results.review import Breach
 from mlflow_pseudo_odds.wording import count, joined, number, percent
 

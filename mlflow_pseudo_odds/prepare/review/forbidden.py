@@ -18,7 +18,7 @@ from mlflow_pseudo_odds.engines.splits import Sides
 from mlflow_pseudo_odds.errors import PseudoOddsError, unknown
 from mlflow_pseudo_odds.models.predictor import Predictor
 from mlflow_pseudo_odds.options import Options, limits
-from mlflow_pseudo_odds.prepare.trials import MOST_VALUES, Trial, splits_of
+from mlflow_pseudo_odds.prepare.review.trials import MOST_VALUES, Trial, splits_of
 
 if TYPE_CHECKING:
     from mlflow_pseudo_odds.prepare.study import Subject

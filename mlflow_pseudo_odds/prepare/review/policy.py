@@ -17,8 +17,8 @@ from mlflow_pseudo_odds.data.table import Table
 from mlflow_pseudo_odds.engines.splits import Sides
 from mlflow_pseudo_odds.errors import PseudoOddsError, listing
 from mlflow_pseudo_odds.options import Options, Policy, Rules
-from mlflow_pseudo_odds.prepare.forbidden import forbidden_trials
-from mlflow_pseudo_odds.prepare.trials import Trial, along_axis, along_levels, splits_of
+from mlflow_pseudo_odds.prepare.review.forbidden import forbidden_trials
+from mlflow_pseudo_odds.prepare.review.trials import Trial, along_axis, along_levels, splits_of
 from mlflow_pseudo_odds.results.record import Value
 from mlflow_pseudo_odds.scales import SCALES, Scale
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from mlflow_pseudo_odds.data.numeric import NumericFeature
-from mlflow_pseudo_odds.describe import places
+from mlflow_pseudo_odds.describe.review import places
 from mlflow_pseudo_odds.describe.voice import Voice, sentence
 from mlflow_pseudo_odds.effects.comparison import Gap, Shift
 from mlflow_pseudo_odds.effects.review import ReviewNumbers

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from mlflow_pseudo_odds.data.numeric import NumericFeature
-from mlflow_pseudo_odds.describe.checks import Check, Evidence, names, values_tried
-from mlflow_pseudo_odds.describe.comparison import level_words, row_words
+from mlflow_pseudo_odds.describe.review.checks import Check, Evidence, names, values_tried
+from mlflow_pseudo_odds.describe.review.comparison import level_words, row_words
 from mlflow_pseudo_odds.options import Policy
 from mlflow_pseudo_odds.results.review import Breach
 from mlflow_pseudo_odds.wording import count

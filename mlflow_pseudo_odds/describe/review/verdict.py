@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from mlflow_pseudo_odds.describe import feature_rules, model_rules
-from mlflow_pseudo_odds.describe.checks import Check, Evidence, names
-from mlflow_pseudo_odds.describe.comparison import compare
+from mlflow_pseudo_odds.describe.review import feature_rules, model_rules
+from mlflow_pseudo_odds.describe.review.checks import Check, Evidence, names
+from mlflow_pseudo_odds.describe.review.comparison import compare
 from mlflow_pseudo_odds.describe.voice import Voice
 from mlflow_pseudo_odds.effects.review import ReviewNumbers
 from mlflow_pseudo_odds.options import Policy
-from mlflow_pseudo_odds.prepare.policy import BASELINE_RULES, HEADLINE_RULES, SPAN_RULES
+from mlflow_pseudo_odds.prepare.review.policy import BASELINE_RULES, HEADLINE_RULES, SPAN_RULES
 from mlflow_pseudo_odds.prepare.study import Study
 from mlflow_pseudo_odds.results.review import Breach, Comparison, Verdict
 from mlflow_pseudo_odds.results.summary import Finding, OutcomesCheck, Provenance, SummaryRow

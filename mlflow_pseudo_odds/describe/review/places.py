@@ -7,7 +7,7 @@ import numpy as np
 from mlflow_pseudo_odds.arrays import Floats
 from mlflow_pseudo_odds.data.feature import Feature
 from mlflow_pseudo_odds.data.numeric import NumericFeature
-from mlflow_pseudo_odds.prepare.trials import Trial
+from mlflow_pseudo_odds.prepare.review.trials import Trial
 from mlflow_pseudo_odds.wording import named, value_text
 
 

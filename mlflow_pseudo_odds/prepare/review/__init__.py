@@ -1,0 +1,1 @@
+"""What a policy asks to be tried, or why it cannot be checked."""
