@@ -118,12 +118,12 @@ class Numbers(Column):
     @cached_property
     def values(self) -> Floats:
         """The distinct ordinary values."""
-        return self.distinct[self.ordinary]
+        return self.distinct if self.ordinary.all() else self.distinct[self.ordinary]
 
     @cached_property
     def holders(self) -> Positions:
         """A row that holds each of `values`."""
-        return self.example[self.ordinary]
+        return self.example if self.ordinary.all() else self.example[self.ordinary]
 
     @cached_property
     def is_whole(self) -> bool:
@@ -153,16 +153,15 @@ class Numbers(Column):
         """Judged from a few values, so it may be coarser than that of them all."""
         return Precision.of(self.values[grids.thinned(len(self.values), 24)])
 
-    @cached_property
-    def _by_code(self) -> Floats:
-        return np.append(np.where(self.ordinary, self.distinct, np.nan), np.nan)
-
     def positions(self, rows: Positions) -> Floats:
         return np.append(self.distinct, np.nan)[self.codes[rows]]
 
     def at(self, rows: Any) -> Floats:
         """The positions of some rows: NaN where a value is not ordinary."""
-        return self._by_code[self.codes[rows]]
+        codes = self.codes[rows]
+        if not len(self.distinct):
+            return np.full(codes.shape, np.nan)
+        return np.where((codes >= 0) & self.ordinary[codes], self.distinct[codes], np.nan)
 
 
 def ruler_of(series: pd.Series) -> Ruler | None:

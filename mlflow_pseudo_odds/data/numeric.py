@@ -105,7 +105,8 @@ def numeric_feature(column: Numbers, rows: Rows, request: Request) -> NumericFea
     if not len(values) or (len(values) == 1 and not apart and request.grid is None):
         raise Constant(len(values) + len(column.special))
     weights = column.totals(rows.weights)[1:][column.ordinary]
-    ranked = np.repeat(values, column.counts[column.ordinary])
+    counts = column.counts[column.ordinary]
+    ranked = values if counts.max() == 1 else np.repeat(values, counts)  # a long table has no room
     rounder = Rounder(
         ruler=column.ruler,
         ranked=ranked,
