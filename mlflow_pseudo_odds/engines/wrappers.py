@@ -71,6 +71,8 @@ class _Scored(ClassifierMixin, BaseEstimator):
     def __init__(self, classes: Any) -> None:
         self.classes_ = classes
 
+
+class _ScoredByProbability(_Scored):
     def predict_proba(self, scores: Floats) -> Floats:
         return np.hstack([1 - scores, scores]) if scores.shape[1] == 1 else scores
 
@@ -82,11 +84,15 @@ class _ScoredByMargin(_Scored):
 
 def _calibrated(pair: Any, weight: float) -> Member:
     """scikit-learn's own code calibrates, whichever way it was asked to."""
+    from sklearn import calibration
+
+    stand_ins = {"decision_function": _ScoredByMargin, "predict_proba": _ScoredByProbability}
+    # From 1.10 it prefers probabilities. A wrong choice here would only fail the probe.
+    preferred = getattr(calibration, "_CLASSIFIER_RESPONSE_METHODS", stand_ins)
     estimator = pair.estimator
-    has_margin = hasattr(estimator, "decision_function")
-    method = "decision_function" if has_margin else "predict_proba"
+    method = next(name for name in preferred if hasattr(estimator, name))
     calibrator = copy.copy(pair)
-    calibrator.estimator = (_ScoredByMargin if has_margin else _Scored)(estimator.classes_)
+    calibrator.estimator = stand_ins[method](estimator.classes_)
     return Member(estimator, method, weight, lambda s: second_of_two(calibrator.predict_proba(s)))
 
 
