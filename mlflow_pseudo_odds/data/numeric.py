@@ -1,7 +1,7 @@
 """Features that lie on an axis: numbers, and dates and durations in days."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,15 @@ from mlflow_pseudo_odds.results.record import Value
 
 MOST_SHIFT_VALUES = 10_000
 TAIL_POINTS = 10
+
+
+class Placed(NamedTuple):
+    """A feature's `positions` and `locate` for some rows."""
+
+    positions: Floats
+    cells: Positions
+    order: Positions
+    """The rows at finite positions, from the least."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,20 +52,28 @@ class NumericFeature(Feature):
 
     def positions(self, frame: pd.DataFrame) -> Floats:
         """Where each row lies. NaN for missing and special values, which `locate` tells apart."""
-        positions = self.rounder.ruler.positions(frame[self.name])
-        if self.special:
-            return np.where(np.isin(positions, self.special_axis), np.nan, positions)
-        return positions
+        return self._on_axis(self.rounder.ruler.positions(frame[self.name]))
 
     def locate(self, frame: pd.DataFrame) -> Positions:
+        return self.place(frame).cells
+
+    def place(self, frame: pd.DataFrame) -> Placed:
         positions = self.rounder.ruler.positions(frame[self.name])
+        order, cells = np.argsort(positions), np.empty(len(positions), np.intp)
         grid = self.axis[self.shown]
         borders = grid[:-1] + np.diff(grid) * (0.5 + 1e-9)  # a tie goes down, in any unit
-        cells = self.shown.start + np.searchsorted(borders, positions)
+        ends = np.append(positions[order].searchsorted(borders, "right"), len(order))
+        cells[order] = np.repeat(np.arange(self.points)[self.shown], np.diff(ends, prepend=0))
         cells[np.isnan(positions)] = self.cells - 1 if self.has_missing else -1
         for cell, position in zip(self.special_cells, self.special_axis, strict=True):
             cells[positions == position] = cell
-        return cells
+        positions = self._on_axis(positions)
+        return Placed(positions, cells, order[np.isfinite(positions[order])])
+
+    def _on_axis(self, positions: Floats) -> Floats:
+        if not self.special:
+            return positions
+        return np.where(np.isin(positions, self.special_axis), np.nan, positions)
 
     def rounded(self, positions: Floats) -> Floats:
         """Ascending positions, each moved to one that may be stored. Some may then be equal."""
@@ -131,11 +148,11 @@ def numeric_feature(column: Numbers, rows: Rows, request: Request) -> NumericFea
         *([] if missing is None else [missing.array]),
         column.series.array.take(column.holders[shifts]),
     ]
-    every = pd.Series(_joined(parts), dtype=column.series.dtype, copy=False)
+    every = pd.Series(_joined(parts), dtype=column.series.dtype, name=name, copy=False)
     return NumericFeature(
         name=name,
         kind="datetime" if column.ruler.measure == "date" else "numeric",
-        values=every.to_frame(name),
+        values=every.to_frame(),
         points=len(axis),
         shown=slice(len(below), len(below) + len(grid)),
         grid=column.ruler.labels(grid),

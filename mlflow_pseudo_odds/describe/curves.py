@@ -23,6 +23,7 @@ from mlflow_pseudo_odds.results.curve import (
     Rectangle,
     Special,
 )
+from mlflow_pseudo_odds.results.record import Lines
 
 
 def curve_of(topics: list[Topic], slug: str, study: Study, baseline: Measured | None) -> Curve:
@@ -70,7 +71,7 @@ def _output(topic: Topic, baseline: Measured | None) -> Output:
         pdp=response.pdp[shown].tolist(),
         pdp_std=response.spread[shown].tolist(),
         pdp_centered_std=response.centred_spread[shown].tolist(),
-        ice=response.ice.tolist(),
+        ice=Lines(response.ice),
         missing=_missing(topic, effects, response.pdp, response.spread),
         special=_special(topic, effects, response.pdp),
         observed=response.observed,

@@ -1,6 +1,6 @@
 """Chunks of rows are scored, and become moments that merge."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
@@ -11,7 +11,7 @@ from mlflow_pseudo_odds.data.rows import Rows
 from mlflow_pseudo_odds.effects.moments import Moments
 from mlflow_pseudo_odds.effects.statistics import Chunk, FeatureTally, Unchanged
 from mlflow_pseudo_odds.effects.totals import ALL_ROWS, GROUP_SIZES, NO_FEATURE, Key, Totals
-from mlflow_pseudo_odds.engines.interface import Scorer
+from mlflow_pseudo_odds.engines.interface import Scorer, Scores
 from mlflow_pseudo_odds.engines.workers import Workers
 from mlflow_pseudo_odds.models.outputs.classes import class_codes
 from mlflow_pseudo_odds.models.predictor import Predictor
@@ -19,10 +19,11 @@ from mlflow_pseudo_odds.prepare.plan import Plan
 
 CHUNK_VALUES = 6_000_000  # bounds memory, whatever the number of rows
 LONG_CHUNK = 2_000  # rows
+LONGEST_CHUNK = 10_000  # on a longer dot product, BLAS starts threads that compete with ours
 
 
 def chunk_size(slots: int, predictor: Predictor, width: int) -> int:
-    return max(CHUNK_VALUES // (slots * _outputs(predictor) + width), 16)
+    return min(max(CHUNK_VALUES // (slots * _outputs(predictor) + width), 16), LONGEST_CHUNK)
 
 
 def _outputs(predictor: Predictor) -> int:
@@ -45,7 +46,7 @@ def accumulate(
     batches = [np.flatnonzero(turn == each).tolist() for each in np.unique(turn)]
     for part in _parts(len(rows), plan.pdp_rows, size):
         chunk = Chunk.of(plan, predictor, rows[part], part.start)
-        _tally(totals, chunk, batches, scorer, workers)
+        _tally(totals, chunk, batches, partial(scorer, rows.frame, part=part), workers)
         workers.reach(part.stop)
     return totals
 
@@ -58,16 +59,22 @@ def _parts(rows: int, pdp_rows: int, size: int) -> Iterator[slice]:
 
 
 def _tally(
-    totals: Totals, chunk: Chunk, batches: list[list[int]], scorer: Scorer, workers: Workers
+    totals: Totals,
+    chunk: Chunk,
+    batches: list[list[int]],
+    score: Callable[..., Scores],
+    workers: Workers,
 ) -> None:
     unchanged = None
     for batch in batches:
         features = {position: FeatureTally(chunk, position) for position in batch}
         asked = map(features.get, range(len(chunk.plan.features)))
-        scores = scorer(chunk.rows.frame, [each.picks if each else None for each in asked])
+        scores = score([each.picks if each else None for each in asked])
         unchanged = unchanged or _as_they_are(totals, chunk, scores.unchanged)
         tally = partial(FeatureTally.tally, scores=scores, unchanged=unchanged)
-        for own in workers.map(tally, features.values()):
+        cells = max(chunk.plan.features[position].feature.cells for position in batch)
+        values = scores.unchanged.size * (cells if chunk.is_pdp else 1)
+        for own in workers.map(tally, features.values(), values):
             totals.add(own)
 
 

@@ -5,12 +5,14 @@ a feature's mean curve, it finds the partner in an interaction.
 """
 
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mlflow_pseudo_odds.arrays import Floats, Positions
 from mlflow_pseudo_odds.data.numeric import NumericFeature
 from mlflow_pseudo_odds.effects.curves import Measured
+from mlflow_pseudo_odds.engines.workers import Workers
 from mlflow_pseudo_odds.prepare.plan import WATCHED_ROWS, FeaturePlan
 from mlflow_pseudo_odds.results.curve import Dependence
 
@@ -22,6 +24,15 @@ DETERMINED = 0.8
 FEWEST_ROWS = 50
 
 
+class _Encoding(NamedTuple):
+    """A feature's centred columns, as (column, cell). The last cell is for rows left out."""
+
+    own: Floats
+    """It as something to account for."""
+    basis: Floats
+    """It as orthonormal columns to account with."""
+
+
 class Association:
     def __init__(self, measured: Measured) -> None:
         plan = measured.plan
@@ -29,88 +40,94 @@ class Association:
         self.rows = measured.rows[: min(WATCHED_ROWS, plan.pdp_rows)]
         self._plans = plan.features[: plan.own_features]
         self.names = [each.feature.name for each in self._plans]
-        self._roots = np.sqrt(self.rows.weights / self.rows.weights.sum())[:, None]
+        self._shares = self.rows.weights / self.rows.weights.sum()
+        self._roots = np.sqrt(self._shares)
 
     def centred(self, values: Floats) -> Floats:
         """(row, column), scaled so that a sum of squares is a weighted variance."""
-        return (values - np.einsum("r,rc->c", self._roots[:, 0] ** 2, values)) * self._roots
+        return (values - np.einsum("r,rc->c", self._shares, values)) * self._roots[:, None]
 
     def explained_by_each(self, values: Floats) -> Floats:
         """(feature, column): the variance of centred `values` that a feature accounts for, less
         what so many of its columns would by chance."""
         basis, starts = self._basis
-        explained = np.add.reduceat((basis.T @ values.astype(basis.dtype)) ** 2, starts[:-1])
+        explained = np.add.reduceat((basis @ values.astype(basis.dtype)) ** 2, starts[:-1])
         explained[np.diff(starts) == 0] = 0
         chance = np.diff(starts) / len(self.rows)
         return explained - np.outer(chance, (values**2).sum(axis=0))
 
-    def dependence(self) -> dict[str, Dependence]:
+    def dependence(self, workers: Workers) -> dict[str, Dependence]:
         """The features that their closest few others largely determine."""
         if len(self.rows) < FEWEST_ROWS or len(self.names) < 2:
             return {}
-        found = {}
-        for first in range(0, len(self.names), AT_ONCE):
-            owns = [own for own, _ in self._encodings[first : first + AT_ONCE]]
-            starts = np.cumsum([0, *(own.shape[1] for own in owns[:-1])])
-            explained = np.add.reduceat(self.explained_by_each(np.hstack(owns)), starts, axis=1)
-            for position, alone in enumerate(explained.T, first):
-                if dependence := self._dependence(position, alone):
-                    found[self.names[position]] = dependence
-        return found
+        _ = self._basis  # before the threads ask for it
+        parts = workers.map(self._dependences, workers.parts(len(self.names), AT_ONCE))
+        found = zip(self.names, (each for part in parts for each in part), strict=True)
+        return {name: dependence for name, dependence in found if dependence}
 
-    def _dependence(self, position: int, alone: Floats) -> Dependence | None:
+    def _dependences(self, part: slice) -> list[Dependence | None]:
+        positions = range(len(self.names))[part]
+        owns = [self._in_rows(position, self._encodings[position].own) for position in positions]
+        starts = np.cumsum([0, *map(len, owns[:-1])])
+        explained = np.add.reduceat(self.explained_by_each(np.vstack(owns).T), starts, axis=1)
+        return list(map(self._dependence, positions, owns, explained.T))
+
+    def _dependence(self, position: int, own: Floats, alone: Floats) -> Dependence | None:
         """`alone` is what each feature accounts for by itself."""
-        own = self._encodings[position][0]
         total = (own**2).sum()
         alone[position] = -np.inf
         if total < 1e-12 or alone.max() < 0.2 * total:
             return None
         closest = np.argsort(-alone.round(5), kind="stable")[: min(PARTNERS, len(alone) - 1)]
-        others = np.hstack([self._encodings[each][1] for each in closest])
-        shared = others.T @ own
-        fitted = (shared * (np.linalg.pinv(others.T @ others, 1e-9, hermitian=True) @ shared)).sum()
-        freedom = max(len(own) - 1 - others.shape[1], 1)
-        share = 1 - (1 - fitted / total) * (len(own) - 1) / freedom
+        others = np.vstack([self._in_rows(each, self._encodings[each].basis) for each in closest])
+        shared = others @ own.T
+        fitted = (shared * (np.linalg.pinv(others @ others.T, 1e-9, hermitian=True) @ shared)).sum()
+        freedom = max(len(self.rows) - 1 - len(others), 1)
+        share = 1 - (1 - fitted / total) * (len(self.rows) - 1) / freedom
         if share < DETERMINED:
             return None
         return Dependence(partner=self.names[closest[0]], share=min(share, 1))
 
+    def _cells(self, position: int) -> Positions:
+        return self._measured.cells(position)[: len(self.rows)]
+
+    def _in_rows(self, position: int, columns: Floats) -> Floats:
+        """(column, row), scaled as by `centred`."""
+        return columns.take(self._cells(position), axis=1) * self._roots
+
     @cached_property
-    def _encodings(self) -> list[tuple[Floats, Floats]]:
-        return [
-            self._encode(plan, self._measured.cells(position)[: len(self.rows)])
-            for position, plan in enumerate(self._plans)
-        ]
+    def _encodings(self) -> list[_Encoding]:
+        return [self._encode(plan, self._cells(p)) for p, plan in enumerate(self._plans)]
 
     @cached_property
     def _basis(self) -> tuple[Floats, Positions]:
-        """Each feature's orthonormal columns side by side, and where each feature's start.
+        """Every feature's orthonormal columns, as (column, row), and where each feature's start.
 
         Single precision is ample to rank partners, and twice as fast on a wide table.
         """
-        blocks = [block for _, block in self._encodings]
-        end = np.zeros((len(self.rows), 1))  # so that a last feature with no columns has a start
-        starts = np.cumsum([0, *(block.shape[1] for block in blocks)])
-        return np.hstack([*blocks, end], dtype=np.float32), starts
+        starts = np.cumsum([0, *(len(each.basis) for each in self._encodings)])
+        # With one more, so that a last feature with no columns has a start.
+        basis: Any = np.zeros((starts[-1] + 1, len(self.rows)), np.float32)
+        for position, each in enumerate(self._encodings):
+            basis[starts[position] : starts[position + 1]] = self._in_rows(position, each.basis)
+        return basis, starts
 
-    def _encode(self, plan: FeaturePlan, cells: Positions) -> tuple[Floats, Floats]:
-        """A feature as something to account for, and as orthonormal columns to account with."""
-        feature = plan.feature
+    def _encode(self, plan: FeaturePlan, cells: Positions) -> _Encoding:
+        feature, every = plan.feature, np.append(np.arange(plan.feature.cells), -1)
         if isinstance(feature, NumericFeature):
             shares = plan.shares[: feature.points] / plan.shares[: feature.points].sum()
-            ranks = np.append(np.cumsum(shares) - shares / 2, [0.5] * (len(feature.apart) + 1))[
-                cells
-            ]
+            ranks = np.append(np.cumsum(shares) - shares / 2, [0.5] * (len(feature.apart) + 1))
             if np.count_nonzero(plan.shares) <= LEVEL_BINS:  # they may be another's levels, coded
-                bins = cells[:, None] == np.flatnonzero(plan.shares)
+                bins = np.flatnonzero(plan.shares)[:, None] == every
             else:
-                quarters = np.where(cells >= feature.points, -1, ranks * NUMERIC_BINS).astype(int)
-                bins = quarters[:, None] == np.arange(-1, NUMERIC_BINS)
-            columns = self.centred(np.column_stack([ranks, bins]))
-            own = columns[:, :1]
+                quarters = np.where(every >= feature.points, -1, ranks * NUMERIC_BINS).astype(int)
+                bins = np.arange(-1, NUMERIC_BINS)[:, None] == quarters
+            columns, own = np.vstack([ranks, bins]), slice(1)
         else:
             commonest = np.argsort(-plan.shares, kind="stable")[:LEVEL_BINS]
-            own = columns = self.centred((cells[:, None] == commonest).astype(float))
-        variances, directions = np.linalg.eigh(columns.T @ columns)
+            columns, own = (commonest[:, None] == every).astype(float), slice(None)
+        in_cells = np.bincount(cells % len(every), self._shares, len(every))
+        columns -= (columns @ in_cells)[:, None]
+        variances, directions = np.linalg.eigh(columns * in_cells @ columns.T)
         real = variances > 1e-10
-        return own, columns @ (directions[:, real] / np.sqrt(variances[real]))
+        return _Encoding(columns[own], (directions[:, real] / np.sqrt(variances[real])).T @ columns)

@@ -13,6 +13,9 @@ from mlflow_pseudo_odds.effects.profiles import FeatureNumbers, feature_numbers
 from mlflow_pseudo_odds.effects.review import ReviewNumbers, measure_review
 from mlflow_pseudo_odds.effects.steps import narrowed
 from mlflow_pseudo_odds.engines.choice import Choice, choose
+from mlflow_pseudo_odds.engines.interface import Engine, Scorer
+from mlflow_pseudo_odds.engines.recall import Recall
+from mlflow_pseudo_odds.engines.workers import one_blas_thread
 from mlflow_pseudo_odds.prepare.plan import Plan
 from mlflow_pseudo_odds.prepare.study import Study, Subject
 
@@ -32,50 +35,60 @@ class Measurements:
 
 
 def measure(study: Study) -> Measurements:
-    model, choice = _score(study, study.subject, study.plan, "Explaining")
-    model = _on_all_rows(study, study.subject, _with_steps_narrowed(study, model, choice), choice)
+    choice = _choose(study, study.subject, study.plan)
+    model = _on_all_rows(study, study.subject, _with_steps_narrowed(study, choice), choice)
     baseline = None
-    if study.baseline:
-        scored = _score(study, study.baseline, model.plan, "Scoring the baseline")
-        baseline = _on_all_rows(study, study.baseline, *scored)
+    if subject := study.baseline:
+        own = _choose(study, subject, model.plan)
+        with study.workers.counting(len(study.rows), "Scoring the baseline"):
+            baseline = _score(study, subject, model.plan, own.scorer, own.engine)
+        baseline = _on_all_rows(study, subject, baseline, own)
     observed = observed_targets(model.kept_rows.targets, study.subject.predictor)
     association = Association(model)
-    dependence = association.dependence()
+    with one_blas_thread():
+        dependence = association.dependence(study.workers)
     features = [
         feature_numbers(model, position, dependence.get(name), study.options)
         for position, name in enumerate(association.names)
     ]
     pairs = interactions(study, model, features, choice.engine, association)
+    with one_blas_thread():
+        outcomes = check_outcomes(study, model, features, pairs)
     return Measurements(
         model=model,
         baseline=baseline,
         choice=choice,
         features=features,
         pairs=pairs,
-        outcomes=check_outcomes(study, model, features, pairs),
+        outcomes=outcomes,
         explained_share=explained_share(model),
         calibration=calibration(model, observed, study.options.min_rows),
         review=measure_review(study, model, baseline),
     )
 
 
-def _score(study: Study, subject: Subject, plan: Plan, label: str) -> tuple[Measured, Choice]:
-    predictor, rows, workers = subject.predictor, study.rows, study.workers
-    choice = choose(predictor, plan.sweeps, rows.frame, study.options.engine, workers)
-    with workers.counting(len(rows), label):
-        totals = accumulate(plan, predictor, choice.scorer, choice.engine.width, rows, workers)
-    return Measured(plan, totals, predictor.scale, predictor.explained, rows), choice
+def _choose(study: Study, subject: Subject, plan: Plan) -> Choice:
+    rows, mode = study.rows.frame, study.options.engine
+    return choose(subject.predictor, plan.sweeps, rows, mode, study.workers)
 
 
-def _with_steps_narrowed(study: Study, measured: Measured, choice: Choice) -> Measured:
-    """Features whose grids gain points are measured again."""
-    predictor, engine = study.subject.predictor, choice.engine
-    if not (finer := narrowed(measured, engine, predictor.link, set(study.options.grids))):
+def _score(study: Study, subject: Subject, plan: Plan, scorer: Scorer, engine: Engine) -> Measured:
+    predictor, rows = subject.predictor, study.rows
+    totals = accumulate(plan, predictor, scorer, engine.width, rows, study.workers)
+    return Measured(plan, totals, predictor.scale, predictor.explained, rows)
+
+
+def _with_steps_narrowed(study: Study, choice: Choice) -> Measured:
+    """The model's curves. Features whose grids gain points are measured again."""
+    subject, engine, first = study.subject, choice.engine, Recall(choice.scorer)
+    with study.workers.counting(len(study.rows), "Explaining"):
+        measured = _score(study, subject, study.plan, first, engine)
+    if not (finer := narrowed(measured, engine, subject.predictor.link, set(study.options.grids))):
         return measured
-    plan = measured.plan.with_features(finer, study.rows)
+    plan = study.plan.with_features({p: each.feature for p, each in finer.items()}, study.rows)
     part = replace(plan, features=[plan.features[position] for position in finer])
-    scorer = engine.prepare(part.sweeps)
-    again = accumulate(part, predictor, scorer, engine.width, study.rows, study.workers)
+    scorer = first.resumed(engine, part.sweeps, {p: each.added for p, each in finer.items()})
+    again = _score(study, subject, part, scorer, engine).totals
     return replace(measured, plan=plan, totals=measured.totals.with_features(list(finer), again))
 
 

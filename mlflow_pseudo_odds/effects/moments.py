@@ -1,12 +1,13 @@
 """Weighted means and spreads that merge across chunks, threads and partitions."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from mlflow_pseudo_odds.arrays import Floats
+from mlflow_pseudo_odds.arrays import Floats, Positions
 
 
 @dataclass(frozen=True)
@@ -22,24 +23,54 @@ class Moments:
     @classmethod
     def of(cls, values: Floats, weights: Floats) -> "Moments":
         """Over the rows of `values` (class, row, cell)."""
-        # einsum, not `@`: its BLAS threads would compete with ours.
-        mean = _ratio(np.einsum("r,krc->kc", weights, values), weights.sum())
-        deviations = values - mean[:, None]
-        m2 = np.einsum("r,krc->kc", weights, np.square(deviations, out=deviations))
-        return cls(len(weights), weights.sum(), mean, m2)
+        values = values.swapaxes(1, 2)
+        mean = _ratio(np.vecdot(values, weights), weights.sum())
+        return cls._about(mean, values - mean[..., None], weights)
 
     @classmethod
-    def by(cls, cells: NDArray[np.intp], values: Floats, weights: Floats, size: int) -> "Moments":
+    def also_centred(cls, values: Floats, weights: Floats, cell: int) -> list["Moments"]:
+        """Those `of` the values, and of each row's less its own at one cell."""
+        values = values.swapaxes(1, 2)
+        mean = _ratio(np.vecdot(values, weights), weights.sum())
+        deviations = values - mean[..., None]
+        plain = cls._about(mean, deviations, weights)
+        deviations -= deviations[:, [cell]]
+        return [plain, cls._about(mean - mean[:, [cell]], deviations, weights)]
+
+    @classmethod
+    def _about(cls, mean: Floats, deviations: Floats, weights: Floats) -> "Moments":
+        weighted = deviations if (weights == 1).all() else deviations * weights
+        return cls(len(weights), weights.sum(), mean, np.vecdot(weighted, deviations))
+
+    @classmethod
+    def by(cls, cells: Positions, values: Floats, weights: Floats, size: int) -> "Moments":
         """Of `values` (class, row), in each row's cell. A negative cell leaves the row out."""
-        cells = np.where(cells < 0, size, cells)
+        if cells.min(initial=0) < 0:
+            kept = cells >= 0
+            return cls.by(cells[kept], values[:, kept], weights[kept], size)
+        total = partial(np.bincount, cells, minlength=size)
+        return cls._grouped(total(), cells, total, values, weights)
 
-        def total(terms: Floats | None) -> Any:
-            return np.bincount(cells, terms, size + 1)
+    @classmethod
+    def by_runs(cls, sizes: Positions, values: Floats, weights: Floats) -> "Moments":
+        """Like `by`, and far quicker, where the first so many rows are one cell's, and so on."""
+        starts = (np.cumsum(sizes) - sizes)[sizes > 0]
 
+        def total(terms: Floats) -> Floats:
+            sums = np.zeros(len(sizes))
+            sums[sizes > 0] = np.add.reduceat(terms, starts)
+            return sums
+
+        return cls._grouped(sizes, np.repeat(np.arange(len(sizes)), sizes), total, values, weights)
+
+    @classmethod
+    def _grouped(
+        cls, rows: Any, cells: Positions, total: Callable[..., Any], values: Floats, weights: Floats
+    ) -> "Moments":
         weight = total(weights)
         mean = _ratio(np.array([total(weights * each) for each in values]), weight)
-        m2 = np.array([total(weights * each**2) for each in values - mean[:, cells]])
-        return cls(total(None)[:size], weight[:size], mean[:, :size], m2[:, :size])
+        m2 = np.array([total(weights * each**2) for each in values - mean.take(cells, axis=1)])
+        return cls(rows, weight, mean, m2)
 
     def __add__(self, other: "Moments") -> "Moments":
         """Chan's formula."""

@@ -95,11 +95,13 @@ def _run_trials(study: Study, model: Measured) -> dict[Trial, Tried]:
             if not open_trials:
                 break
             workers.reach(start)
-            chunk = rows[start : start + size]
+            chunk = rows[part := slice(start, min(start + size, len(rows)))]
             picks = [Picks.none(len(chunk)) if trial in open_trials else None for trial in trials]
-            on_chunk = partial(_try, study, model, chunk, choice.scorer(chunk.frame, picks))
-            for trial, part in zip(open_trials, workers.map(on_chunk, open_trials), strict=True):
-                tried[trial] = tried[trial] + part if start else part
+            on_chunk = partial(
+                _try, study, model, chunk, choice.scorer(study.rows.frame, picks, part)
+            )
+            for trial, own in zip(open_trials, workers.map(on_chunk, open_trials), strict=True):
+                tried[trial] = tried[trial] + own if start else own
     return tried
 
 

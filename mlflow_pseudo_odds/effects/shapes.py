@@ -250,18 +250,18 @@ def _corners(
     x: list[float], y: list[float], keep: list[int], least: float, scale: Scale
 ) -> list[int]:
     """Drop the cuts that move the line least, while they hardly move it or are too many."""
-    cuts = list(range(len(x)))
+    cuts, rounding = list(range(len(x))), float(scale.rounding)
 
     def cost(position: int) -> float:
         if position in (0, len(cuts) - 1) or cuts[position] in keep:
             return np.inf
         a, b, c = cuts[position - 1 : position + 2]
         moved = abs(y[a] + (y[c] - y[a]) * (x[b] - x[a]) / (x[c] - x[a]) - y[b])
-        return moved if moved > scale.rounding else 0.0
+        return moved if moved > rounding else 0.0
 
     costs = [cost(position) for position in range(len(cuts))]
     while (cheapest := min(costs)) < least or len(cuts) > MOST_STRETCHES + 1:
-        position = next(p for p, each in enumerate(costs) if each <= cheapest + scale.rounding)
+        position = costs.index(next(filter((cheapest + rounding).__ge__, costs)))
         del cuts[position], costs[position]
         costs[position - 1], costs[position] = cost(position - 1), cost(position)
     return cuts

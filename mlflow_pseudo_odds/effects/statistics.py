@@ -1,12 +1,13 @@
 """Each statistic of one feature on one chunk of rows. Curves have the shape (class, row, cell)."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from mlflow_pseudo_odds.arrays import Floats, Mask
-from mlflow_pseudo_odds.data.numeric import NumericFeature
+from mlflow_pseudo_odds.arrays import Floats, Mask, Positions
+from mlflow_pseudo_odds.data.numeric import NumericFeature, Placed
 from mlflow_pseudo_odds.data.rows import Rows
 from mlflow_pseudo_odds.effects.moments import Moments
 from mlflow_pseudo_odds.effects.totals import Key, Totals
@@ -54,35 +55,39 @@ class FeatureTally:
         self._plan = chunk.plan.features[position]
         self._feature = feature = self._plan.feature
         self._weights = chunk.rows.weights
-        self._cells = feature.locate(chunk.rows.frame)
-        self._anchors = np.where(self._cells < 0, feature.reference, self._cells)
         if isinstance(feature, NumericFeature) and self._plan.windows:
-            self.picks = self._shift(feature)
+            self.picks = self._shift(feature, feature.place(chunk.rows.frame))
         else:
+            self._cells = feature.locate(chunk.rows.frame)
             self._off_cell = np.flatnonzero(self._cells < 0)
             self.picks = replace(Picks.none(len(chunk.rows)), wanted=self._wanted(0))
 
-    def _shift(self, feature: NumericFeature) -> Picks:
+    @cached_property
+    def _anchors(self) -> Positions:
+        return np.where(self._cells < 0, self._feature.reference, self._cells)
+
+    def _shift(self, feature: NumericFeature, placed: Placed) -> Picks:
         """Move each row down and up the distinct values, and find the steps that it measures."""
-        positions = feature.positions(self._chunk.rows.frame)
+        positions, self._cells, order = placed
         distinct, windows = feature.distinct, self._plan.windows
         jump = max(round(len(distinct) / 20), 1)
-        present = np.isfinite(positions)
-        ranks = np.searchsorted(distinct, positions).clip(max=len(distinct) - 1)
-        shifts = (ranks[:, None] + [-jump, jump]).clip(0, len(distinct) - 1)
-        self._ranks = np.where(present, ranks, -1)
+        last, self._ranks = len(distinct) - 1, np.full(len(positions), -1)
+        self._ranks[order] = np.minimum(distinct.searchsorted(positions[order]), last)
+        ranks = np.maximum(self._ranks, 0)
+        shifts = np.array([np.maximum(ranks - jump, 0), np.minimum(ranks + jump, last)])
         self._distinct = len(distinct)
-        self._spans = distinct[shifts[:, 1]] - distinct[shifts[:, 0]]
+        self._spans = distinct[shifts[1]] - distinct[shifts[0]]
         self._off_cell = np.flatnonzero(self._anchors < feature.points)
-        self._windows = {EVERYONE: windows[EVERYONE].members(positions)}
+        self._windows = {EVERYONE: windows[EVERYONE].members(positions, order)}
         for group in self._chunk.members.keys() & windows.keys():
-            own = np.where(self._chunk.members[group], positions, np.nan)
-            self._windows[group] = windows[group].members(own)
+            own = order[self._chunk.members[group][order]]
+            self._windows[group] = windows[group].members(positions, own)
         if (wanted := self._wanted(2)) is not None:
-            for rows, steps in self._windows.values():
+            for rows, sizes in self._windows.values():
+                steps = np.repeat(np.arange(len(sizes)), sizes)
                 wanted[rows, steps] = wanted[rows, steps + 1] = True
-            wanted[:, -2:] = present[:, None]
-        return Picks(feature.cells + shifts, wanted)
+            wanted[:, -2:] = self._ranks[:, None] >= 0
+        return Picks(feature.cells + shifts.T, wanted)
 
     def _wanted(self, picks: int) -> Mask | None:
         """PDP rows need every slot. Others need their own cell, and any steps and shifts."""
@@ -133,8 +138,8 @@ class FeatureTally:
 
     def _partial_dependence(self, response: Floats) -> None:
         tally = self._totals.pdp_rows
-        tally[self._key("response")] = Moments.of(response, self._weights)
-        tally[self._key("centred_response")] = Moments.of(self._centred(response), self._weights)
+        both = Moments.also_centred(response, self._weights, self._feature.reference)
+        tally[self._key("response")], tally[self._key("centred_response")] = both
         self._keep("ice", response[..., self._feature.shown], self._chunk.plan.ice_lines)
 
     def _contrasts(self, linear: Floats) -> None:
@@ -159,9 +164,11 @@ class FeatureTally:
             )
 
     def _steps(self, linear: Floats, group: int) -> Moments:
-        rows, steps = self._windows[group]
-        changes = linear[:, rows, steps + 1] - linear[:, rows, steps]
-        return Moments.by(steps, changes, self._weights[rows], self._feature.points - 1)
+        rows, sizes = self._windows[group]
+        flat = linear.swapaxes(1, 2).reshape(len(linear), -1)  # far quicker than two indexes
+        starts = rows + np.repeat(np.arange(len(sizes)) * linear.shape[1], sizes)
+        changes = flat.take(starts + linear.shape[1], axis=1) - flat.take(starts, axis=1)
+        return Moments.by_runs(sizes, changes, self._weights[rows])
 
     def _less_clipped(self, linear: Floats) -> None:
         """The curve again with a tenth of the clip, to see whether a figure rests on it."""

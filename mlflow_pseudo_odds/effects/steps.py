@@ -1,12 +1,13 @@
 """Narrowing down large steps between grid values, since the reader wants the threshold."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from mlflow_pseudo_odds.arrays import Floats, Positions
-from mlflow_pseudo_odds.data.feature import Feature
 from mlflow_pseudo_odds.data.numeric import NumericFeature
 from mlflow_pseudo_odds.effects.curves import Measured
 from mlflow_pseudo_odds.effects.shapes import jumps
@@ -33,14 +34,25 @@ class _Bracket:
     """Some of the rows that measured it."""
 
 
-def narrowed(measured: Measured, engine: Engine, link: Link, fixed: set[str]) -> dict[int, Feature]:
+class Finer(NamedTuple):
+    feature: NumericFeature
+    added: Positions
+    """Its new points."""
+
+
+def narrowed(measured: Measured, engine: Engine, link: Link, fixed: set[str]) -> dict[int, Finer]:
     """By position, the features whose grids gain points. Those named in `fixed` gain none."""
     brackets = sorted(_brackets(measured, fixed), key=lambda each: -abs(each.effect))[:MOST_STEPS]
-    features: dict[int, NumericFeature] = {}
+    ends: dict[int, list[float]] = defaultdict(list)
     for each in _narrow(brackets, measured, engine, link):
-        feature = features.get(each.position, each.feature)
-        features[each.position] = feature.with_points(np.array([each.low, each.high]))
-    return dict(features)
+        ends[each.position] += [each.low, each.high]
+    features = {each.position: each.feature for each in brackets}
+    return {position: _finer(features[position], own) for position, own in ends.items()}
+
+
+def _finer(feature: NumericFeature, places: list[float]) -> Finer:
+    finer = feature.with_points(np.array(places))
+    return Finer(finer, np.flatnonzero(~np.isin(finer.axis, feature.axis)))
 
 
 def _brackets(measured: Measured, fixed: set[str]) -> list[_Bracket]:
@@ -86,7 +98,7 @@ def _narrow(
         replace(Picks.none(len(rows)), wanted=np.repeat(mask[:, None], sweep.shared, axis=1))
         for mask, sweep in zip(own, sweeps, strict=True)
     ]
-    scores = engine.prepare(sweeps)(measured.rows.frame.iloc[rows], picks)
+    scores = engine.prepare(sweeps)(measured.rows.frame, picks, rows)
     for sweep, (each, places) in enumerate(tried):
         curve = link.linear(scores.swept(sweep)[own[sweep]])[each.output].mean(axis=0)
         if ends := _steep_part(places, np.sign(each.effect) * curve):

@@ -21,6 +21,7 @@ BATCH_ROWS = 25_000
 SMALL_BATCH_ROWS = 4_000  # a network's layers then fit in the processor's caches
 LONG_JOB_ROWS = 500_000
 REMOTE_BATCH_ROWS = 100_000
+HASH_COST = 20  # of looking a cell's key up, in passes over a value
 
 Keys = NDArray[np.uint64]
 
@@ -61,14 +62,15 @@ class Called:
             changes = _Changes(moves[sweep], new[len(distinct) :] - len(distinct))
             return changes, answers[len(distinct) :]
 
-        asked = dict(zip(moves, self.workers.map(ask, moves), strict=True))
+        cells = max((len(move.asked.cells.rows) for move in moves.values()), default=0)
+        asked = dict(zip(moves, self.workers.map(ask, moves, HASH_COST * cells), strict=True))
         changes = [_Changes(None, distinct), *(change for change, _ in asked.values())]
         unchanged, *new = self._call(rows, changes)
         changed = dict(zip(moves, new, strict=True))
 
         def swept(sweep: int) -> Floats:
             answers = moves[sweep].asked.spread(asked[sweep][1], own_answer)
-            return np.concatenate([unchanged, changed[sweep]]).take(answers, axis=0)
+            return np.concatenate([unchanged, changed[sweep]]).T.take(answers.T, axis=1).T
 
         return Scores(unchanged[own_answer], swept)
 

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from mlflow_pseudo_odds.arrays import Positions
-from mlflow_pseudo_odds.engines.interface import Unsupported
+from mlflow_pseudo_odds.engines.interface import Selected, Unsupported
 
 MOST_VALUES = 4_000_000  # in one call of a step or a model
 WIDEST_SPARSE = 200  # beyond this, filling in the zeros of every changed row costs too much
@@ -43,7 +43,8 @@ class Remembering:
 
 
 class Block(Remembering):
-    def __init__(self, native: Any) -> None:
+    def __init__(self, native: Any, part_of: tuple["Block", Selected] | None = None) -> None:
+        self.part_of = part_of
         self.is_sparse = sparse.issparse(native)
         if not (self.is_sparse or isinstance(native, pd.DataFrame | pd.Series | np.ndarray)):
             raise Unsupported(f"a step gives its rows as a {type(native).__name__}")
@@ -78,6 +79,16 @@ class Block(Remembering):
         if self.is_frame:
             return Block(self.frame.iloc[:, positions])
         return Block((self.native.tocsr() if self.is_sparse else self.native)[:, positions])
+
+    def part(self, rows: Selected) -> "Block":
+        """Labels that only count the rows count from 0 again."""
+        if not self.is_frame:
+            return Block(
+                (self.native.tocsr() if self.is_sparse else self.native)[rows], (self, rows)
+            )
+        native = self.native.iloc[rows]
+        is_counted = isinstance(self.frame.index, pd.RangeIndex)
+        return Block(native.reset_index(drop=True) if is_counted else native, (self, rows))
 
     def unlabelled(self) -> "Block":
         return Block(self.native.reset_index(drop=True)) if self.is_frame else self

@@ -11,7 +11,7 @@ import numpy as np
 from mlflow_pseudo_odds.engines.blocks import Block
 from mlflow_pseudo_odds.engines.interface import Scores
 from mlflow_pseudo_odds.engines.moves import Mark, Move, Moves, Part, gathered
-from mlflow_pseudo_odds.engines.stages import Alone, Stage, Transform, Unknown
+from mlflow_pseudo_odds.engines.stages import Alone, Stage, Transform, Unknown, output_of
 from mlflow_pseudo_odds.models.pipelines import (
     Column,
     Trace,
@@ -31,6 +31,7 @@ class Chain:
 
     def __init__(self, stages: Sequence[Stage]) -> None:
         self._stages = stages
+        self.width = max((stage.width for stage in stages), default=0)
         self.unknown_width = max((stage.unknown_width for stage in stages), default=0)
 
     def transform(self, rows: Any) -> Any:
@@ -65,6 +66,7 @@ class Branches:
     def __init__(self, transform: Transform, branches: Sequence[Branch]) -> None:
         self.transform = transform
         self._branches = branches
+        self.width = sum(max(each.stage.width, len(each.outputs)) for each in branches)
         self.unknown_width = max((each.stage.unknown_width for each in branches), default=0)
         self._takers: dict[int, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
         for number, branch in enumerate(branches):
@@ -134,10 +136,6 @@ class Prepared:
             group[sweep] = move
             room -= size
         yield group
-
-
-def output_of(stage: Stage, rows: Block) -> Block:
-    return rows.once(stage, lambda: rows.through(stage.transform))
 
 
 def chain(steps: Sequence[Any], example: Block) -> Stage:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from mlflow_pseudo_odds.arrays import Floats
+from mlflow_pseudo_odds.arrays import Floats, Positions
 from mlflow_pseudo_odds.engines.blocks import MOST_VALUES
 from mlflow_pseudo_odds.engines.interface import Picks, Scores, Sweep, Unsupported
 from mlflow_pseudo_odds.engines.moves import Moves
@@ -50,13 +50,13 @@ LINKS: list[Link] = [
 ]
 
 
-def probe(rows: pd.DataFrame, sweeps: Sequence[Sweep]) -> tuple[pd.DataFrame, list[Picks]]:
+def probe(frame: pd.DataFrame, sweeps: Sequence[Sweep]) -> tuple[Positions, list[Picks]]:
     """Every value and level in a few rows, and missing in many. On a wide table, a sample."""
-    gaps = rows.iloc[:10_000].isna().to_numpy()
+    gaps = frame.iloc[:10_000].isna().to_numpy()
     first_gaps = gaps.argmax(axis=0)[gaps.any(axis=0)][:PROBE_ROWS]
-    rows = rows.take(np.union1d(np.arange(min(len(rows), PROBE_ROWS)), first_gaps))
+    rows = np.union1d(np.arange(min(len(frame), PROBE_ROWS)), first_gaps)
     random = np.random.default_rng(0)
-    most = max(MOST_VALUES // (rows.shape[1] * max(len(sweeps), 1)), 1)
+    most = max(MOST_VALUES // (frame.shape[1] * max(len(sweeps), 1)), 1)
 
     def draw(sweep: Sweep) -> Picks:
         slots = sweep.shared + sweep.picked

@@ -8,13 +8,15 @@ import pandas as pd
 
 from mlflow_pseudo_odds.engines import check
 from mlflow_pseudo_odds.engines.batches import Called
-from mlflow_pseudo_odds.engines.entry import Entry, PartEngine
+from mlflow_pseudo_odds.engines.blocks import Block
+from mlflow_pseudo_odds.engines.entry import Blocks, Entry, PartEngine
 from mlflow_pseudo_odds.engines.formulas import has_formula
-from mlflow_pseudo_odds.engines.interface import EngineName, Picks, Scorer, Sweep, Unsupported
+from mlflow_pseudo_odds.engines.interface import EngineName, Scorer, Sweep, Unsupported
+from mlflow_pseudo_odds.engines.moves import Moves
 from mlflow_pseudo_odds.engines.parts import Builder, Linked, fast_engine, reason
 from mlflow_pseudo_odds.engines.workers import Workers
 from mlflow_pseudo_odds.models.pipelines import members, split
-from mlflow_pseudo_odds.models.predictor import Predictor
+from mlflow_pseudo_odds.models.predictor import Predictor, on_few_rows
 
 # Rows x slots x trees that the model scores in a blink, and so without loading the compiled walk.
 SMALL_JOB = 10_000_000
@@ -45,10 +47,13 @@ def choose(
     )
     cells = len(rows) * sum(sweep.shared + sweep.picked for sweep in sweeps)
     builder = Builder(predictor, workers, SMALL_JOB / max(cells, 1) if mode == "auto" else 0)
-    engine = PartEngine("model", layout, model)
+    engine = PartEngine("model", Blocks(layout), model)
     try:
         _check_worth_trying(builder, mode)
-        engine = _faster(builder, model, entry, *check.probe(rows, sweeps))
+        chosen, picks = check.probe(rows, sweeps)
+        with on_few_rows():
+            probe = engine.blocks.of(rows, chosen), entry.moves(rows, picks, chosen)
+            engine = _faster(builder, engine, *probe)
     except Exception as error:  # the model itself is always a right answer
         builder.notes.append(reason(error))
     note = "; ".join(dict.fromkeys(builder.notes)) or None
@@ -66,15 +71,12 @@ def _check_worth_trying(builder: Builder, mode: str) -> None:
         fast_engine(final, predictor, builder.least_trees)
 
 
-def _faster(
-    builder: Builder, model: Called, entry: Entry, frame: pd.DataFrame, picks: Sequence[Picks]
-) -> PartEngine:
-    rows, moves = entry.rows(frame), entry.moves(frame, picks)
-    part, exact = builder.whole(rows, moves)
+def _faster(builder: Builder, model: PartEngine, rows: Block, moves: Moves) -> PartEngine:
+    part, scores = builder.whole(rows, moves)
     name = next(name for name in FASTEST_FIRST if name in builder.names)
     if name == "encoded" and (not builder.stages or any(s.unknown_width for s in builder.stages)):
-        return PartEngine("model", builder.predictor.layout, model)  # nothing would be spared
-    expected = check.answers(model.score(rows, moves), moves)
-    tolerance = max(builder.tolerance, builder.predictor.tolerance)
-    link = check.link_to(expected, check.answers(exact, moves), tolerance, name)
-    return PartEngine(name, builder.predictor.layout, Linked(part, link), model)
+        return model  # nothing would be spared
+    expected = check.answers(model.part.score(rows, moves), moves)
+    tolerance = max(builder.tolerance, builder.predictor.tolerance, check.precision(expected))
+    link = check.link_to(expected, check.answers(scores, moves), tolerance, name)
+    return PartEngine(name, model.blocks, Linked(part, link), model.part)

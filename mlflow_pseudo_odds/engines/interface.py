@@ -10,6 +10,8 @@ import pandas as pd
 from mlflow_pseudo_odds.arrays import Floats, Mask, Positions
 
 EngineName = Literal["trees", "linear", "encoded", "model"]
+Selected = slice | Positions  # of a frame's rows
+ALL = slice(None)
 
 
 class Unsupported(Exception):
@@ -65,15 +67,23 @@ class Scores(NamedTuple):
     unchanged: Floats
     """(row, output)"""
     swept: Callable[[int], Floats]
-    """For a sweep's position, (row, slot, output). Safe to call from any thread."""
+    """For a sweep's position, (row, slot, output). Safe to call from any thread.
+
+    It is best the transpose of a C array: the statistics run along the rows, twice as fast so.
+    """
 
     def then(self, function: Callable[[Floats], Floats]) -> "Scores":
         return Scores(function(self.unchanged), lambda position: function(self.swept(position)))
 
 
-# None in place of picks skips that sweep. A wide table is scored in several calls on one frame,
-# which is encoded only once.
-Scorer = Callable[[pd.DataFrame, Sequence[Picks | None]], Scores]
+class Scorer(Protocol):
+    def __call__(
+        self, frame: pd.DataFrame, picks: Sequence[Picks | None], part: Selected = ALL
+    ) -> Scores:
+        """Score some of a frame's rows. None in place of picks skips that sweep.
+
+        Calls on parts of one frame share the work of encoding it.
+        """
 
 
 class Engine(Protocol):

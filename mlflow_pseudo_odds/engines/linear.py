@@ -46,7 +46,7 @@ class Linear:
         def swept(sweep: int) -> Floats:
             move, columns = held_by[sweep]
             held = unchanged - _product(matrix[:, columns], self._weights[columns])
-            scores = np.empty((*move.asked.shape, held.shape[1]))
+            scores = np.empty((*move.asked.shape, held.shape[1]), order="F")
             if move.alike:
                 terms = self._terms({column: each.column for column, each in move.alike.items()})
                 shared = move.asked.shared

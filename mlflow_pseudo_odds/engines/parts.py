@@ -1,6 +1,7 @@
 """Taking a model apart on a probe, and giving each piece the fastest way that equals it."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
@@ -11,14 +12,14 @@ from mlflow_pseudo_odds.arrays import Floats
 from mlflow_pseudo_odds.engines import check, formulas, trees, wrappers
 from mlflow_pseudo_odds.engines.batches import Called
 from mlflow_pseudo_odds.engines.blocks import WIDEST_SPARSE, Block
-from mlflow_pseudo_odds.engines.chains import Prepared, chain, output_of, selecting
+from mlflow_pseudo_odds.engines.chains import Prepared, chain, selecting
 from mlflow_pseudo_odds.engines.interface import EngineName, Scores, Unsupported
 from mlflow_pseudo_odds.engines.linear import Linear, is_linear
 from mlflow_pseudo_odds.engines.moves import Mark, Moves, Part
-from mlflow_pseudo_odds.engines.stages import Stage
+from mlflow_pseudo_odds.engines.stages import Relabelling, Stage, output_of
 from mlflow_pseudo_odds.engines.workers import Workers
 from mlflow_pseudo_odds.models.adapters import adapt
-from mlflow_pseudo_odds.models.pipelines import sklearn_name, split
+from mlflow_pseudo_odds.models.pipelines import members, sklearn_name, split
 from mlflow_pseudo_odds.models.predictor import Predictor, check_finite
 
 WIDEST = 100_000  # encoded columns: a hashed text has a million, nearly all of them empty
@@ -27,9 +28,10 @@ WIDEST = 100_000  # encoded columns: a hashed text has a million, nearly all of 
 class Built(NamedTuple):
     part: Part
     exact: Scores
-    """Its scores on the probe, with each final estimator's own answers in place of the fast ones.
+    """Its scores on the probe, which the model's must equal.
 
-    A wrapper may magnify rounding, so the estimators and what joins them are checked apart.
+    A wrapper may magnify rounding, so its members and what joins them are checked apart: these
+    scores then rest on the members' own answers, in place of the fast ones.
     """
 
 
@@ -70,7 +72,10 @@ class Builder:
         if self.predictor.uses_margin and scale == "log_odds":
             method = "decision_function"
         inner = partial(self._model, self.predictor.estimator, method, True)
-        return self._behind(selecting(layout.present, range(rows.width), rows), inner, rows, moves)
+        stage: Stage = Relabelling(layout.present, rows.width)
+        if layout.as_array or layout.sparse:
+            stage = selecting(layout.present, range(rows.width), rows)
+        return self._behind(stage, inner, rows, moves)
 
     def _model(self, model: Any, method: str, is_whole: bool, rows: Block, moves: Moves) -> Built:
         if formulas.has_formula(model):
@@ -82,6 +87,10 @@ class Builder:
         inner = partial(self._final, final, method, is_whole)
         if not steps:
             return inner(rows, moves)
+        for each in [final] if trees.tree_cost(final) else members(final):
+            with suppress(Unsupported):
+                if fast_engine(each, self.predictor, self.least_trees) == "trees":
+                    self._forest(each)  # it is read while the steps run
         self.stages.append(stage := chain(steps, rows))
         return self._behind(stage, inner, rows, moves)
 
@@ -95,12 +104,12 @@ class Builder:
         return Built(Prepared(stage, part), exact)
 
     def _final(self, model: Any, method: str, is_whole: bool, rows: Block, moves: Moves) -> Built:
-        if not trees.tree_cost(model) and (members := wrappers.members_of(model, method)):
-            return self._wrapper(model, method, members, rows, moves)
+        if not trees.tree_cost(model) and (held := wrappers.members_of(model, method)):
+            return self._wrapper(model, method, held, rows, moves)
         predict = self._predict(model) if is_whole else partial(_answer, model, method)
         called = Called(predict, rows.width, self.workers, self.predictor.reads_index)
         try:
-            return self._fast(model, called, self.predictor.tolerance * is_whole, rows, moves)
+            return self._fast(model, called, is_whole, rows, moves)
         except Exception as error:  # the estimator itself is always a right answer
             self.notes.append(reason(error))
         if rows.is_sparse and rows.width > WIDEST_SPARSE:
@@ -108,35 +117,36 @@ class Builder:
         self.names.add("encoded")
         return Built(called, called.score(rows, moves))
 
-    def _fast(self, model: Any, called: Called, least: float, rows: Block, moves: Moves) -> Built:
-        """`least` is the least tolerance."""
+    def _fast(self, model: Any, called: Called, is_whole: bool, rows: Block, moves: Moves) -> Built:
         name = fast_engine(model, self.predictor, self.least_trees)
         part: Any
         if name == "linear":
-            part = Linear(model, rows, self.workers)
+            part, more = Linear(model, rows, self.workers), {}
         else:
-            part = self._once(model, lambda: trees.walked(model, called, rows, self.workers))
-            moves = {**moves, **part.at_thresholds(rows)}
-        exact = called.score(rows, moves)
-        expected = check.answers(exact, moves)
-        tolerance = max(check.precision(expected), least)
-        link = check.link_to(
-            expected, check.answers(part.score(rows, moves), moves), tolerance, name
-        )
+            forest = self._forest(model)()
+            part = self._once(
+                model, lambda: trees.walked(model, forest, called, rows, self.workers)
+            )
+            more = part.at_thresholds(rows)
+        checked = more if is_whole else {**moves, **more}  # the model itself will check the rest
+        exact, fast = called.score(rows, checked), part.score(rows, {**moves, **more})
+        expected = check.answers(exact, checked)
+        tolerance = max(check.precision(expected), self.predictor.tolerance * is_whole)
+        link = check.link_to(expected, check.answers(fast, checked), tolerance, name)
         self.names.add(name)
         self.tolerance = max(self.tolerance, tolerance)
-        return Built(Linked(part, link), exact)
+        return Built(Linked(part, link), fast.then(link) if is_whole else exact)
 
     def _wrapper(
-        self, model: Any, method: str, members: Sequence[wrappers.Member], rows: Block, moves: Moves
+        self, model: Any, method: str, held: Sequence[wrappers.Member], rows: Block, moves: Moves
     ) -> Built:
-        parts, scored = zip(*(self._member(each, rows, moves) for each in members), strict=True)
+        parts, scored = zip(*(self._member(each, rows, moves) for each in held), strict=True)
         if wrappers.is_stack(model):
             stacked = wrappers.stacked(scored, rows, moves, model.passthrough, self.workers)
             final, exact = self._model(model.final_estimator_, method, False, *stacked)
             return Built(wrappers.Stacked(parts, final, model.passthrough, self.workers), exact)
         has_own_code = sklearn_name(model) == "TransformedTargetRegressor"
-        summed = wrappers.Summed(members, parts, None if has_own_code else self.workers)
+        summed = wrappers.Summed(held, parts, None if has_own_code else self.workers)
         return Built(summed, summed.combine(scored, moves))
 
     def _member(self, member: wrappers.Member, rows: Block, moves: Moves) -> Built:
@@ -145,6 +155,9 @@ class Builder:
             return inner(rows, moves)
         stage = selecting(partial(_array_of, columns), columns, rows)
         return self._behind(stage, inner, rows, moves)
+
+    def _forest(self, model: Any) -> Callable[[], Any]:
+        return self._once(model, lambda: self.workers.begin(trees.forest_of, model), "forest")
 
     def _once(self, model: Any, make: Callable[[], Any], purpose: str = "trees") -> Any:
         """A job may choose an engine several times. The model is kept, so that its id stays its."""

@@ -146,7 +146,9 @@ def _cut(stretches: Ranks) -> Ranks:
 
 def _changes(engine: PartEngine, rows: pd.DataFrame, columns: list[pd.Series]) -> list[Any]:
     """For each column's points, (stretch, part): whether the model may change there."""
-    entry = Entry(engine.layout, [Sweep(column.to_frame(), len(column)) for column in columns])
+    entry = Entry(
+        engine.blocks.layout, [Sweep(column.to_frame(), len(column)) for column in columns]
+    )
     marks = defaultdict(list)
     for mark in engine.part.marks(entry.moves(rows.iloc[:1], [Picks.none(1)] * len(columns))):
         marks[mark.sweep].append(mark.numbers)

@@ -23,6 +23,8 @@ Transform = Callable[[Any], Any]
 
 
 class Stage(Protocol):
+    width: int
+    """The most columns that any step in it gives."""
     unknown_width: int
     """The most columns that unknown code in it gives. 0 if all of it is known."""
 
@@ -36,6 +38,34 @@ class Stage(Protocol):
         """Carry the columns that keep the order of their values, and mark the others."""
 
 
+def output_of(stage: Stage, rows: Block) -> Block:
+    """A call of a step costs as much as thousands of rows, so a small table has one in all."""
+
+    def output() -> Block:
+        if rows.part_of is None or rows.part_of[0].count * stage.width > MOST_VALUES:
+            return rows.through(stage.transform)
+        whole, part = rows.part_of
+        return output_of(stage, whole).part(part)
+
+    return rows.once(stage, output)
+
+
+class Relabelling:
+    """A step that leaves every value where and as it is."""
+
+    unknown_width = 0
+
+    def __init__(self, transform: Transform, width: int) -> None:
+        self.transform = transform
+        self.width = width
+
+    def carry(self, moves: Moves, rows: Block) -> Moves:
+        return moves
+
+    def follow(self, moves: Moves, marks: list[Mark]) -> Moves:
+        return moves
+
+
 class Alone:
     """Steps that treat each column alone, so one table holds all the moves' values side by side."""
 
@@ -45,6 +75,7 @@ class Alone:
         self, transform: Transform, outputs: Sequence[pipelines.Column], example: Block
     ) -> None:
         self.transform = transform
+        self.width = len(outputs)
         self._outputs = outputs
         self._example = Block(example.changed(np.zeros(1, np.intp), [])).unlabelled()
         self._made_of: dict[int, list[int]] = defaultdict(list)
@@ -119,10 +150,10 @@ class Unknown:
     def __init__(self, transform: Transform, name: str, example: Block) -> None:
         self.transform = transform
         self._name = name
-        self.unknown_width = example.through(transform).width
+        self.width = self.unknown_width = example.through(transform).width
 
     def carry(self, moves: Moves, rows: Block) -> Moves:
-        output = rows.once(self, lambda: rows.through(self.transform))
+        output = output_of(self, rows)
         return {
             sweep: self._carried(move, rows, output) if move.columns else move
             for sweep, move in moves.items()

@@ -1,10 +1,15 @@
 """What one job's engines share: threads, a progress bar, and the trees that were imported."""
 
+import math
 import sys
-from collections.abc import Callable, Iterable, Iterator
+import threading
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache, partial
 from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 from mlflow_pseudo_odds.engines.blocks import Remembering
 
@@ -12,8 +17,20 @@ Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
 
+FEWEST_VALUES = 250_000  # on smaller arrays, threads lose more to Python's lock than they gain
+_BLAS_LIMIT = threading.RLock()  # or of two jobs at once, the last to end could leave it set
+_libraries = cache(ThreadpoolController)
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """For our own algebra. BLAS's threads spin for 0.1 s after a call, on cores that we need."""
+    with _BLAS_LIMIT, _libraries().limit(limits=1, user_api="blas"):
+        yield
+
+
 class Workers(Remembering):
-    """Threads run NumPy and Numba only. A model's own code always runs on the caller's thread."""
+    """Threads run NumPy and Numba, and read trees. A model predicts only on the caller's thread."""
 
     def __init__(self, threads: int, progress: bool | None = False) -> None:
         self.threads = threads
@@ -31,8 +48,18 @@ class Workers(Remembering):
     def __exit__(self, *_: object) -> None:
         self._pool.shutdown(cancel_futures=True)
 
-    def map(self, task: Callable[[Item], Answer], items: Iterable[Item]) -> list[Answer]:
-        return list(map(task, items) if self.threads == 1 else self._pool.map(task, items))
+    def map(
+        self, task: Callable[[Item], Answer], items: Collection[Item], values: float = math.inf
+    ) -> list[Answer]:
+        """A task in NumPy gives `values`, the size of its arrays."""
+        is_worthwhile = min(self.threads, len(items)) > 1 and values >= FEWEST_VALUES
+        return list(self._pool.map(task, items) if is_worthwhile else map(task, items))
+
+    def begin(self, task: Callable[[Item], Answer], item: Item) -> Callable[[], Answer]:
+        """Gives what waits for the answer."""
+        if self.threads == 1:
+            return cache(partial(task, item))
+        return self._pool.submit(task, item).result
 
     def parts(self, rows: int, most: int) -> list[slice]:
         """Even parts of at most so many rows, that keep every thread busy to the end."""

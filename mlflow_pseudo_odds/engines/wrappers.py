@@ -119,9 +119,9 @@ class Summed:
         def add(member: Member, scores: Scores, sweep: int | None) -> None:
             own = scores.unchanged if sweep is None else scores.swept(sweep)
             if member.after is not None:
-                flat = np.asarray(member.after(own.reshape(-1, own.shape[-1])), float)
+                flat = np.asarray(member.after(own.reshape(-1, own.shape[-1], order="F")), float)
                 check_finite(flat)
-                own = flat.reshape(*own.shape[:-1], -1)
+                own = flat.reshape(*own.shape[:-1], -1, order="F")
             totals[sweep] += member.weight * own
 
         each = self.workers.map if self.workers else lambda task, items: list(map(task, items))

@@ -41,7 +41,8 @@ class Link:
         if self.scale != "log_odds" and offset is None:
             return self._own(scores)
         with np.errstate(over="ignore"):
-            odds_against = np.exp(-self.linear(scores, offset))
+            odds_against = -self.linear(scores, offset)
+            np.exp(odds_against, out=odds_against)
         odds_against += 1
         return np.reciprocal(odds_against, out=odds_against)
 
@@ -94,4 +95,5 @@ class Link:
         shares = np.moveaxis(shares, -1, 0)
         if len(shares) == 1:
             return 1 - shares if self.explained == (1,) else shares
-        return np.tensordot(1 - np.eye(len(shares))[list(self.explained)], shares, axes=1)
+        others = 1 - np.eye(len(shares))[list(self.explained)]
+        return np.tensordot(others, shares.swapaxes(1, -1), axes=1).swapaxes(1, -1)

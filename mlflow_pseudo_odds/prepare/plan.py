@@ -32,17 +32,20 @@ class Windows:
     def hold(self, positions: Floats) -> Mask:
         """(row, step)"""
         held = np.zeros((len(positions), len(self.low)), bool)
-        held[self.members(positions)] = True
+        rows, sizes = self.members(positions, np.argsort(positions))
+        held[rows, np.repeat(np.arange(len(sizes)), sizes)] = True
         return held
 
-    def members(self, positions: Floats) -> tuple[Positions, Positions]:
-        """Each row that measures a step, beside that step. A row may measure several."""
-        order = np.argsort(positions)
-        ranked = positions[order]
+    def members(self, positions: Floats, among: Positions) -> tuple[Positions, Positions]:
+        """The rows that measure each step, end to end, and how many. A row may measure several.
+
+        `among` has the rows to choose from, in rising order of position.
+        """
+        ranked = positions[among]
         first = ranked.searchsorted(self.low)
         sizes = ranked.searchsorted(self.high, "right") - first
         places = np.arange(sizes.sum()) + np.repeat(first - (np.cumsum(sizes) - sizes), sizes)
-        return order[places], np.repeat(np.arange(len(sizes)), sizes)
+        return among[places], sizes
 
 
 @dataclass(frozen=True)
@@ -124,24 +127,27 @@ def _members(groups: LevelFeature | None, rows: Rows) -> dict[int, Mask]:
 
 def _plan_feature(feature: Feature, rows: Rows, members: dict[int, Mask]) -> FeaturePlan:
     """Each group among `members` measures its own steps."""
-    weights = np.bincount(feature.locate(rows.frame) + 1, rows.weights, feature.cells + 1)[1:]
-    shares = weights / weights.sum()
     if not isinstance(feature, NumericFeature):
         watched = list(range(feature.cells)[feature.shown])
-        return FeaturePlan(feature, shares, {}, watched, np.empty((2, 0), np.intp))
+        weights = _cell_weights(feature, feature.locate(rows.frame), rows.weights)
+        return FeaturePlan(feature, weights / weights.sum(), {}, watched, np.empty((2, 0), np.intp))
+    positions, cells, order = feature.place(rows.frame)
+    weights = _cell_weights(feature, cells, rows.weights)
     spread = feature.shown.start + grids.quantiles(weights[feature.shown], [0.05, 0.5, 0.95])
     watched = sorted({*feature.headline, feature.reference, *spread.tolist()})
-    positions = feature.positions(rows.frame)
-    finite = np.isfinite(positions)
     windows = {
         group: _windows(feature, positions[chosen], rows.weights[chosen])
         for group, member in members.items()
-        if feature.points > 1 and (chosen := member & finite).any()
+        if feature.points > 1 and len(chosen := order[member[order]])
     }
-    ranked = np.sort(positions[finite])
+    ranked = positions[order]
     below = ranked.searchsorted(feature.axis, "right")
     above = len(ranked) - ranked.searchsorted(feature.axis)
-    return FeaturePlan(feature, shares, windows, watched, np.array([below, above]))
+    return FeaturePlan(feature, weights / weights.sum(), windows, watched, np.array([below, above]))
+
+
+def _cell_weights(feature: Feature, cells: Positions, weights: Floats) -> Floats:
+    return np.bincount(cells + 1, weights, feature.cells + 1)[1:].astype(float)
 
 
 def _windows(feature: NumericFeature, positions: Floats, weights: Floats) -> Windows:
@@ -154,14 +160,12 @@ def _windows(feature: NumericFeature, positions: Floats, weights: Floats) -> Win
 
 
 def _widened(axis: Floats, positions: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """Widen each step by a point each way until it holds a tenth of the weight."""
-    # Odd places are on a point, and even places are between two.
-    place = np.searchsorted(axis, positions)
-    place = 2 * place + (axis[place.clip(max=len(axis) - 1)] == positions)
-    up_to = np.cumsum(np.bincount(place, weights, 2 * len(axis) + 1))
+    """Widen each step by a point each way until it holds a tenth of the weight. Positions rise."""
+    running = np.append(0, np.cumsum(weights))
+    below, up_to = (running[positions.searchsorted(axis, side)] for side in ("left", "right"))
     steps, widening = np.arange(len(axis) - 1), np.arange(len(axis))[:, None]
     first, last = (steps - widening).clip(0), (steps + 1 + widening).clip(max=len(axis) - 1)
-    enough = up_to[2 * last + 1] - up_to[2 * first] >= WINDOW_SHARE * up_to[-1] * (1 - 1e-12)
+    enough = up_to[last] - below[first] >= WINDOW_SHARE * running[-1] * (1 - 1e-12)
     least, reached = enough.argmax(axis=0), enough.any(axis=0)
     # A grid that the user gave may miss nearly all the rows. Then all of them count.
     low = np.where(reached, axis[first[least, steps]], np.finfo(float).min)

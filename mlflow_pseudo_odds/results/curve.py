@@ -8,7 +8,14 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
-from mlflow_pseudo_odds.results.record import FORMAT_VERSION, FormatVersion, Record, Slug, Value
+from mlflow_pseudo_odds.results.record import (
+    FORMAT_VERSION,
+    FormatVersion,
+    Lines,
+    Record,
+    Slug,
+    Value,
+)
 
 Kind = Literal["numeric", "categorical", "datetime"]
 Flag = Literal["views_differ", "both_ways", "clipped", "few_rows", "extrapolates", "groups_differ"]
@@ -175,7 +182,7 @@ class Output(Figures):
     pdp_std: list[float]
     pdp_centered_std: list[float]
     """The spread of the ICE lines once each is centred at the reference."""
-    ice: list[list[float]]
+    ice: Lines
     missing: Missing | None = None
     special: list[Special] = []
     table: list[Line] = []
@@ -236,7 +243,7 @@ class Curve(Record):
         arrays = [
             self.counts,
             self.rows,
-            *(a for o in self.outputs for a in (o.pdp, o.pseudo_odds, *o.ice)),
+            *(a for o in self.outputs for a in (o.pdp, o.pseudo_odds, *o.ice[:1])),
         ]
         if any(array is not None and len(array) != len(self.grid) for array in arrays):
             raise ValueError("an array does not run along the grid")

@@ -22,7 +22,7 @@ from support import assert_same_curves, loans, pipeline
 
 from mlflow_pseudo_odds import explain
 from mlflow_pseudo_odds.engines import reading
-from mlflow_pseudo_odds.engines.trees import engine as tree_engine
+from mlflow_pseudo_odds.engines.trees import branching
 from mlflow_pseudo_odds.engines.trees.imports import import_trees
 from mlflow_pseudo_odds.engines.trees.nodes import Forest
 
@@ -304,7 +304,7 @@ def test_the_probe_finds_a_small_error_that_only_missing_in_some_rows_shows():
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("most_nodes", [0, 10**6], ids=["detours", "sieve"])
 def test_both_walks_give_every_cell_of_random_ensembles(monkeypatch, most_nodes, seed):
-    monkeypatch.setattr(tree_engine, "MOST_SIFTED_NODES", most_nodes)
+    monkeypatch.setattr(branching, "MOST_SIFTED_NODES", most_nodes)
     X, between, signal = random_table(seed, missing=True)
     X, between = (pd.concat([each] * 2, ignore_index=True) for each in (X, between))
     y = np.tile(pd.qcut(signal, 2 + seed % 2, labels=False), 2)

@@ -16,7 +16,6 @@ from mlflow_pseudo_odds.data.rulers import Ruler
 
 BY_CHANCE = 1e-6
 SCREENED_ROWS = 24
-_SCREENED_AT_ONCE = 2_000_000  # values
 
 
 @dataclass(frozen=True)
@@ -89,21 +88,23 @@ def _screen(
     """On a few of each leader's rows, which columns does some blend of the families give?"""
     rows = np.array([_spread_rows(leader) for leader in leaders])
     needed, place = np.unique(rows, return_inverse=True)
-    table = np.column_stack([follower.at(needed) for follower in followers])
+    table = np.ascontiguousarray(np.array([follower.at(needed) for follower in followers]).T)
     slack = np.array([_slack(follower) for follower in followers])
+    leeway = np.sqrt(SCREENED_ROWS) * slack
     sizes = np.array([len(follower.distinct) for follower in followers])
-    step = max(_SCREENED_AT_ONCE // (SCREENED_ROWS * len(followers)), 1)
-    for start in range(0, len(leaders), step):
-        part = slice(start, start + step)
-        x = np.array([each.at(own) for each, own in zip(leaders[part], rows[part], strict=True)])
-        y = table[place.reshape(rows.shape)[part]]
-        left_over = abs(_unexplained_directions(x) @ y).max(axis=1)
-        fits = (left_over <= np.sqrt(SCREENED_ROWS) * slack) & (y[:, 1:] != y[:, :1]).any(axis=1)
-        fits &= np.ptp(y, axis=1) >= 8 * slack
-        for leader, own in zip(leaders[part], fits, strict=True):
-            chosen = np.flatnonzero(own & (sizes <= len(leader.distinct) + 1))
-            if likely := [followers[p] for p in chosen if followers[p] is not leader]:
-                yield leader, likely
+    x = np.array([leader.at(own) for leader, own in zip(leaders, rows, strict=True)])
+    for leader, directions, places in zip(
+        leaders, _unexplained_directions(x), place.reshape(rows.shape), strict=True
+    ):
+        y = table[places]
+        # One direction clears most columns, and a wide table has millions of pairs.
+        left_over = abs(np.einsum("r,rc->c", directions[0], y))
+        chosen = np.flatnonzero((left_over <= leeway) & (sizes <= len(leader.distinct) + 1))
+        y = y[:, chosen]
+        fits = abs(directions @ y).max(axis=0) <= leeway[chosen]
+        fits &= (y[1:] != y[0]).any(axis=0) & (np.ptp(y, axis=0) >= 8 * slack[chosen])
+        if likely := [followers[p] for p in chosen[fits] if followers[p] is not leader]:
+            yield leader, likely
 
 
 def _spread_rows(column: Numbers) -> Positions:

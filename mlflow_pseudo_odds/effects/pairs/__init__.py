@@ -12,6 +12,7 @@ from mlflow_pseudo_odds.effects.pairs.splits import clearest_split
 from mlflow_pseudo_odds.effects.pairs.two_way import FOUND, NAMED, Candidate, Crosser, TwoWay
 from mlflow_pseudo_odds.effects.profiles import FeatureNumbers
 from mlflow_pseudo_odds.engines.interface import Engine
+from mlflow_pseudo_odds.engines.workers import one_blas_thread
 from mlflow_pseudo_odds.prepare.study import Study, are_apart
 
 WEAKEST = 0.05  # in log-odds
@@ -110,6 +111,7 @@ class _Search:
         shares = np.ones(curves.shape[1]) if plan.windows else plan.shares[plan.watched]
         shares = shares / shares.sum()
         departures = self._association.centred(curves - (curves @ shares)[:, None])
-        explained = self._association.explained_by_each(departures) @ shares
+        with one_blas_thread():
+            explained = self._association.explained_by_each(departures) @ shares
         explained[position] = 0
         return np.sqrt(explained.clip(0))

@@ -127,13 +127,16 @@ class Crosser:
         return np.split(np.array([averages[key][1][:, places[key]] for key in keys]), len(pairs))
 
     def _averages(self, sweeps: list[Sweep], rows: Rows) -> list[Floats]:
-        """For each sweep, the mean response and the mean on the link's scale: (2, class, value)."""
+        """For each sweep, the mean response and the mean on the link's scale: (2, class, value).
+
+        `rows` are the first few of those measured.
+        """
         link, scorer = self._predictor.link, self._engine.prepare(sweeps)
         size = chunk_size(sum(each.shared for each in sweeps), self._predictor, self._engine.width)
         sums: list[Any] = [0.0] * len(sweeps)
         for start in range(0, len(rows), size):
-            chunk = rows[start : start + size]
-            scores = scorer(chunk.frame, [Picks.none(len(chunk))] * len(sweeps))
+            chunk = rows[part := slice(start, min(start + size, len(rows)))]
+            scores = scorer(self._measured.rows.frame, [Picks.none(len(chunk))] * len(sweeps), part)
             for position in range(len(sweeps)):
                 swept = scores.swept(position)
                 both = link.response(swept, chunk.offset), link.linear(swept, chunk.offset)

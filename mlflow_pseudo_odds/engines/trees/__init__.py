@@ -50,14 +50,21 @@ def inner_steps(model: Any) -> tuple[list[Any], Any]:
     return [encoder], bare
 
 
-def walked(model: Any, called: Called, example: Block, workers: Workers) -> Any:
-    from mlflow_pseudo_odds.engines.trees.engine import Walked
+def forest_of(model: Any) -> Any:
+    """The model's trees, which CatBoost keeps in a form of its own."""
     from mlflow_pseudo_odds.engines.trees.imports import import_trees
     from mlflow_pseudo_odds.engines.trees.nodes import Forest
+    from mlflow_pseudo_odds.engines.trees.oblivious.cbm import read_export
+
+    return read_export(model) if library(model) == "catboost" else Forest(import_trees(model))
+
+
+def walked(model: Any, forest: Any, called: Called, example: Block, workers: Workers) -> Any:
+    from mlflow_pseudo_odds.engines.trees.branching import Branching
+    from mlflow_pseudo_odds.engines.trees.engine import Walked
+    from mlflow_pseudo_odds.engines.trees.oblivious import Oblivious
 
     if library(model) == "catboost":
-        from mlflow_pseudo_odds.engines.trees.oblivious import Oblivious
-
-        return Oblivious(model, called, example, workers)
+        return Oblivious(model, forest, called, example, workers)
     in_double = library(model) == "lightgbm" or (sklearn_name(model) or "").startswith("Hist")
-    return Walked(Forest(import_trees(model)), Reading(model, example, not in_double), workers)
+    return Walked(Branching(forest, workers), Reading(model, example, not in_double))

@@ -155,15 +155,16 @@ def _sum_edges(pieces: Any, edges: Any, unchanged: Any, scores: Any) -> None:
     """Turn one output's edges into `scores` (row, slot), and clear them for the next block."""
     for position in range(len(pieces)):
         piece = pieces[position]
-        for row in range(len(unchanged)):
-            first, score = piece.edges * _BLOCK + u64(row), unchanged[row]
-            for slot in range(piece.shared):
-                score += edges[first + u64(slot) * _BLOCK]
-                scores[row, piece.scores + u64(slot)] = score
-            for pick in range(2 if piece.slots >> piece.shared else 0):
-                slot = piece.shared + u64(pick)
-                change = edges[first + (slot + ONE) * _BLOCK]
-                scores[row, piece.scores + slot] = unchanged[row] + change
+        for slot in range(piece.shared):
+            at = (piece.edges + u64(slot)) * _BLOCK
+            for row in range(len(unchanged)):
+                scores[row, piece.scores + u64(slot)] = unchanged[row] + edges[at + u64(row)]
+                edges[at + _BLOCK + u64(row)] += edges[at + u64(row)]
+        for pick in range(2 if piece.slots >> piece.shared else 0):
+            slot = piece.shared + u64(pick)
+            at = (piece.edges + slot + ONE) * _BLOCK
+            for row in range(len(unchanged)):
+                scores[row, piece.scores + slot] = unchanged[row] + edges[at + u64(row)]
     for position in range(len(edges)):
         edges[position] = 0
 

@@ -88,6 +88,10 @@ class Forest:
         nodes["children"][:, 0] = np.where(is_leaf, own, np.where(passes_right, left, right))
         nodes["children"][:, 1] = np.where(is_leaf, own, np.where(passes_right, right, left))
 
+    @property
+    def recoded(self) -> list[int]:
+        return list(self.codes)
+
     def as_tested(self, place: int, values: Floats) -> Floats:
         """A column's values, with codes in their new numbers: -1 for one that no node lists."""
         if (codes := self.codes.get(place)) is None:
@@ -100,6 +104,13 @@ class Forest:
         """Equal for a column's tested values only if no node tells them apart. Missing is -2."""
         ranks = values if place in self.codes else np.searchsorted(self._cuts[place], values)
         return np.where(np.isnan(values), -2, ranks).astype(np.intp)
+
+    def first_splits(self) -> tuple[Positions, Floats]:
+        children = self.nodes["children"]
+        first = children[self.roots].ravel()
+        nodes = self.nodes.take(np.concatenate([self.roots, first, children[first].ravel()]))
+        nodes = nodes[~nodes["is_leaf"] & (nodes["levels"] < 0) & np.isfinite(thresholds(nodes))]
+        return nodes["column"].astype(np.intp), thresholds(nodes)
 
     @cached_property
     def test_of(self) -> Positions:

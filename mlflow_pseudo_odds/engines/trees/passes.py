@@ -9,23 +9,12 @@ import numpy as np
 
 from mlflow_pseudo_odds.arrays import Floats
 from mlflow_pseudo_odds.engines.interface import Scores
-from mlflow_pseudo_odds.engines.moves import Asked
 from mlflow_pseudo_odds.engines.trees import detours
 from mlflow_pseudo_odds.engines.trees.nodes import Forest
+from mlflow_pseudo_odds.engines.trees.walk import Tested
 from mlflow_pseudo_odds.engines.workers import Workers
 
 TASK_ROWS = 4 * detours.BLOCK
-
-
-@dataclass(frozen=True)
-class Tested:
-    """A move as the nodes test it, by the forest's own numbers for its columns."""
-
-    asked: Asked
-    alike: dict[int, Floats]
-    """(value,)"""
-    varied: dict[int, Floats]
-    """(row, slot)"""
 
 
 @dataclass(frozen=True)
@@ -45,7 +34,7 @@ def by_detours(forest: Forest, rows: Floats, moves: dict[int, Tested], workers: 
     passes = _passes([p for s, move in moves.items() for p in _pieces(move, spans[s].start)])
     layouts = workers.map(partial(_lay_out, forest), passes)
     unchanged = np.empty((len(rows), len(forest.base)))
-    scores = np.empty((len(rows), starts[-1], len(forest.base)))
+    scores = np.empty((len(rows), starts[-1], len(forest.base)), order="F")
 
     def run(part: slice) -> None:
         values = np.zeros((len(rows[part]), len(forest.columns) + 1, 3))
@@ -65,8 +54,8 @@ def _lay_out(forest: Forest, pieces: list[_Piece]) -> tuple[Any, ...]:
     edges = 0
     for position, piece in enumerate(pieces):
         move, shared = piece.move, piece.shared.stop - piece.shared.start
-        owners[[*move.alike, *move.varied]] = position
-        for place, own in move.alike.items():
+        owners[[*move.alike.values, *move.varied]] = position
+        for place, own in move.alike.values.items():
             values[place, :shared] = own[piece.shared]
         slots = 2 ** (shared + piece.picked) - 1
         records.append((shared, slots, edges, piece.start))
@@ -93,7 +82,7 @@ def _passes(pieces: list[_Piece]) -> list[list[_Piece]]:
     """One walk over the trees serves all the pieces that share no column."""
     passes: list[tuple[list[_Piece], set[int]]] = [([], set())]
     for piece in pieces:
-        own = {*piece.move.alike, *piece.move.varied}
+        own = {*piece.move.alike.values, *piece.move.varied}
         found = next((each for each in passes if each[1].isdisjoint(own)), None)
         if found is None:
             passes.append(found := ([], set()))
@@ -109,7 +98,7 @@ def _fill(values: Floats, pieces: list[_Piece], part: slice) -> tuple[Any, Float
         move = piece.move
         varied |= {place: own[part, piece.shared] for place, own in move.varied.items()}
         if piece.picked:
-            for place, own in move.alike.items():
+            for place, own in move.alike.values.items():
                 values[:, place, 1:] = own[move.asked.picks.positions[part]]
             for place, own in move.varied.items():
                 values[:, place, 1:] = own[part, move.asked.shared :]

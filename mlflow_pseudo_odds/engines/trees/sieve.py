@@ -7,16 +7,15 @@ change of leaf is added at the edges of each run, and a running sum turns the ed
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from mlflow_pseudo_odds.arrays import Floats, Positions
+from mlflow_pseudo_odds.arrays import Floats
 from mlflow_pseudo_odds.engines.trees.compiled import (
     ONE,
     ZERO,
+    Readout,
     compiled,
     inlined,
     lowest_bit,
@@ -24,6 +23,7 @@ from mlflow_pseudo_odds.engines.trees.compiled import (
     u64,
 )
 from mlflow_pseudo_odds.engines.trees.nodes import Forest
+from mlflow_pseudo_odds.engines.trees.walk import Alike
 
 WORDS = 8
 BLOCK = 64 * WORDS
@@ -34,15 +34,11 @@ LEAF = np.dtype([("node", "u4"), ("tree", "u4"), ("depth", "u4")])
 RUN = np.dtype([("leaf", "u4"), ("moved", "u4"), ("start", "u4"), ("stop", "u4")])
 
 
-@dataclass(frozen=True)
-class Runs:
-    """One move, laid out. Values that no test tells apart are of one *kind*."""
+class Runs(NamedTuple):
+    """One move, laid out."""
 
     runs: Any
-    kinds: Positions
-    """(value,)"""
-    count: int
-    """Of kinds."""
+    kinds: int
 
 
 class Sieve:
@@ -72,14 +68,11 @@ class Sieve:
         self._leaves["tree"] = np.searchsorted(forest.roots, at[is_reached])
         self._leaves["depth"] = np.count_nonzero(self._paths, axis=1)
 
-    def lay_out(self, columns: dict[int, Floats], kinds: Positions) -> Runs:
-        """`columns` has the moved columns' values, by the forest's numbers for them."""
-        forest, count = self._forest, int(kinds.max()) + 1
-        examples = np.zeros((len(columns), count))
-        for own, values in zip(examples, columns.values(), strict=True):
-            own[kinds] = values
+    def lay_out(self, alike: Alike) -> Runs:
+        forest, examples = self._forest, alike.examples
+        count = examples.shape[1]
         places = np.full(len(forest.columns), -1)
-        places[list(columns)] = range(len(columns))
+        places[list(alike.values)] = range(len(alike.values))
         moved = np.repeat(np.append(-1, places[forest.tests["column"]]), 2)
         masks = np.zeros((len(moved), count // 64 + 1), np.uint64)
         _sort_values(forest.tests, forest.members, moved, examples, masks)
@@ -88,40 +81,28 @@ class Sieve:
             runs = np.empty(room, RUN)
             room = _find_runs(self._leaves, self._paths, moved, masks, runs)
             if room <= len(runs):
-                return Runs(runs[:room], kinds, count)
+                return Runs(runs[:room].copy(), count)
 
     def walk(
-        self, rows: Floats, moves: Sequence[tuple[Runs, int, Positions, Floats]], unchanged: Floats
+        self, rows: Floats, moves: Sequence[tuple[Runs, Readout]], unchanged: Floats, part: slice
     ) -> None:
-        """Fill in `unchanged` (row, output) for one block of `rows` (row, column).
-
-        Each move has its runs, how many values are shared, the rows' picks, and the scores
-        (row, slot, output) to fill in.
-        """
+        """For one block of `rows` (row, column), fill in the moves' scores and `unchanged`."""
         forest = self._forest
         turns = np.zeros((2 * len(forest.tests) + 2, WORDS), np.uint64)
-        _sort_values(forest.tests, forest.members, None, np.ascontiguousarray(rows.T), turns)
+        _sort_values(forest.tests, forest.members, None, np.ascontiguousarray(rows[part].T), turns)
         own = np.empty((len(forest.roots), BLOCK), np.uint32)
         in_leaf = np.empty((len(self._leaves), WORDS), np.uint64)
         trees = (self._leaves, self._paths, forest.leaves, forest.first_output)
         totals = np.repeat(forest.base[:, None], BLOCK, axis=1)
         sifted = (turns, own, in_leaf, np.empty(WORDS, np.uint64))
         _find_own_leaves(trees, sifted, totals)
-        unchanged[:] = totals.T[: len(rows)]
-        for move, shared, picks, scores in moves:
-            edges = np.zeros((len(totals), move.count + 1, BLOCK))
+        count = len(rows[part])
+        unchanged[part] = totals.T[:count]
+        for move, readout in moves:
+            edges = np.zeros((len(totals), move.kinds + 1, BLOCK))
             edges[:, 0] = totals
             _add_edges(trees, sifted, move.runs, edges)
-            _read_scores(edges, move.kinds, shared, picks, scores)
-
-
-def kinds_of(forest: Forest, columns: dict[int, Floats], count: int) -> Positions:
-    """Number the values in the order of their columns, so that a leaf's lie in few runs."""
-    kinds = np.zeros(count, np.intp)
-    for place, values in columns.items():
-        ranks = forest.ranks(place, values) + 2
-        kinds = pd.factorize(kinds * (ranks.max() + 1) + ranks, sort=True)[0]
-    return kinds
+            readout.fill(edges, part.start, count)
 
 
 @compiled
@@ -213,20 +194,3 @@ def _add_edges(trees: Any, sifted: Any, runs: Any, edges: Any) -> None:
                     start[row] += change
                     stop[row] -= change
                     mask &= mask - ONE
-
-
-@compiled
-def _read_scores(edges: Any, kinds: Any, shared: int, picks: Any, scores: Any) -> None:
-    for output in range(len(edges)):
-        sums = edges[output]
-        for kind in range(1, len(sums) - 1):
-            for row in range(BLOCK):
-                sums[kind, row] += sums[kind - 1, row]
-        for first in range(0, len(scores), 8):  # rows that share a line of the cache
-            for slot in range(shared):
-                of_kind = sums[kinds[slot]]
-                for row in range(first, min(first + 8, len(scores))):
-                    scores[u64(row), slot, output] = of_kind[u64(row)]
-        for row in range(len(scores)):
-            for pick in range(picks.shape[1]):
-                scores[row, shared + pick, output] = sums[kinds[picks[row, pick]], row]
