@@ -107,7 +107,7 @@ class Scale:
         return mean - Z95 * error, mean + Z95 * error
 
     def figures(self, effects: Any) -> Any:
-        return np.exp(np.clip(effects, -LARGEST_LOG, LARGEST_LOG), dtype=float)
+        return np.exp(np.minimum(np.maximum(effects, -LARGEST_LOG), LARGEST_LOG), dtype=float)
 
     def figure(self, effect: Any) -> Any:
         """A float, or a nested list of them."""

@@ -215,4 +215,7 @@ def _tally(codes: Positions, size: int) -> dict[str, Positions]:
     example = np.empty(size + 1, np.intp)
     example[codes] = np.arange(len(codes))
     counts = np.bincount(codes + 1, minlength=size + 1)[1:]
-    return {"codes": codes, "counts": counts, "example": example[:-1]}
+    # Every column's are held at once, and would take three times the table's own memory.
+    narrow = np.int32 if len(codes) < 2**31 - 1 else np.intp
+    found = {"codes": codes, "counts": counts, "example": example[:-1]}
+    return {name: each.astype(narrow) for name, each in found.items()}

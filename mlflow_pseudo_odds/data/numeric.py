@@ -38,17 +38,11 @@ class NumericFeature(Feature):
     """The values that rows are shifted among, or a bounded set of their quantiles."""
     headline: list[int]
     """The two points that the odds ratio compares, or none."""
-    weights: Floats
-    """The rows' weight at each ordinary value."""
+    median: float
+    """The mean of the two middle values, as the article takes it. It is not round."""
     rounder: Rounder
     special_axis: Floats
     """Where each special value would lie."""
-
-    @property
-    def median(self) -> float:
-        """The mean of the two middle values, as the article takes it. It is not round."""
-        middle = [grids.quantiles(self.weights, 0.5), -1 - grids.quantiles(self.weights[::-1], 0.5)]
-        return float(np.unique(self.rounder.ranked)[middle].mean())
 
     def positions(self, frame: pd.DataFrame) -> Floats:
         """Where each row lies. NaN for missing and special values, which `locate` tells apart."""
@@ -149,6 +143,7 @@ def numeric_feature(column: Numbers, rows: Rows, request: Request) -> NumericFea
         column.series.array.take(column.holders[shifts]),
     ]
     every = pd.Series(_joined(parts), dtype=column.series.dtype, name=name, copy=False)
+    middle = [grids.quantiles(weights, 0.5), -1 - grids.quantiles(weights[::-1], 0.5)]
     return NumericFeature(
         name=name,
         kind="datetime" if column.ruler.measure == "date" else "numeric",
@@ -165,7 +160,7 @@ def numeric_feature(column: Numbers, rows: Rows, request: Request) -> NumericFea
         rounder=rounder,
         distinct=values[shifts],
         headline=axis.searchsorted(headline).tolist(),
-        weights=weights,
+        median=float(values[middle].mean()),
     )
 
 

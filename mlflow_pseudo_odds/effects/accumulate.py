@@ -36,10 +36,11 @@ def accumulate(
     """Tally all the rows, of which the first `plan.pdp_rows` also give PDP and ICE."""
     totals = Totals()
     slots = [sweep.shared + sweep.picked for sweep in plan.sweeps]
-    # Each feature costs a little for each chunk, so a wide table is cut across as well as along.
+    # Each feature costs a little for each chunk, so a wide table is cut across as well as along,
+    # and its rows may take twice the room.
     size = max(
         chunk_size(sum(slots), predictor, width),
-        min(chunk_size(max(slots), predictor, width), LONG_CHUNK),
+        min(chunk_size(max(slots), predictor, width // 2), LONG_CHUNK),
     )
     room = CHUNK_VALUES // (size * _outputs(predictor))
     turn = (np.cumsum(slots) - 1) // max(room, 1)

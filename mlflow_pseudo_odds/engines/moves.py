@@ -43,8 +43,10 @@ class Asked:
 
     @cached_property
     def cells(self) -> Cells:
-        rows = np.broadcast_to(np.arange(self.shape[0])[:, None], self.shape)
-        return Cells(self.wanted(rows), self.wanted(self.picks.slots(self.shared)))
+        values = self.wanted(self.picks.slots(self.shared))
+        if self.picks.wanted is None:
+            return Cells(np.repeat(np.arange(self.shape[0]), self.shape[1]), values)
+        return Cells(np.flatnonzero(self.picks.wanted) // self.shape[1], values)
 
     def wanted(self, table: Any) -> Any:
         """From (row, slot, ...) to (cell, ...)."""

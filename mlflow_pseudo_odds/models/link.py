@@ -80,6 +80,8 @@ class Link:
         own, rest = self._own(scores), self._rest(scores)
         if self.clip is not None:
             return np.log(own.clip(self.clip, 1 - self.clip) / rest.clip(self.clip, 1 - self.clip))
+        if min(own.min(initial=1), rest.min(initial=1)) > 1e-300:
+            return np.log(own / rest)
         return np.log(np.where(own > 0, own, NUDGE)) - np.log(np.where(rest > 0, rest, NUDGE))
 
     def _own(self, shares: Floats) -> Floats:

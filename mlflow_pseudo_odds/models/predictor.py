@@ -120,7 +120,8 @@ def check_length(columns: list[Any], rows: int) -> None:
 
 
 def check_finite(scores: Floats) -> None:
-    if not abs(scores).max(initial=0) < 1e100:  # beyond that, squares overflow
+    # Beyond that, squares overflow.
+    if not -1e100 < scores.min(initial=0) <= scores.max(initial=0) < 1e100:
         raise ModelFailure(
             "The model returned NaN or infinity for some rows. Make it handle every value in the "
             "data, missing ones included, or remove those rows."

@@ -1,6 +1,7 @@
 """ONNX sessions and PyTorch modules, which take tensors and do not say what they give."""
 
 import sys
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ def onnx(session: Any) -> Adapter:
         return _ONNX_DTYPES.get(element, element)
 
     def run(feed: dict[str, Any]) -> dict[str, Any]:
-        return dict(zip(names, session.run(names, feed), strict=True))
+        return dict(zip(names, map(_unzipped, session.run(names, feed)), strict=True))
 
     def run_on_columns(rows: pd.DataFrame) -> dict[str, Any]:
         shapes = {tensor.name: (-1, 1)[: len(tensor.shape)] for tensor in tensors}
@@ -37,6 +38,13 @@ def onnx(session: Any) -> Adapter:
     width = tensor.shape[-1] if isinstance(tensor.shape[-1], int) else None
     inputs = Inputs(width=width, as_array=True, array_dtype=dtype(tensor))
     return Adapter(lambda rows: run({tensor.name: rows}), source, inputs=inputs)
+
+
+def _unzipped(output: Any) -> Any:
+    """ZipMap gives a dict for each row, all with the same keys. pandas reads them far slower."""
+    if not (isinstance(output, list) and output and isinstance(output[0], dict)):
+        return output
+    return {key: np.fromiter(map(itemgetter(key), output), float, len(output)) for key in output[0]}
 
 
 def is_torch(model: Any) -> bool:

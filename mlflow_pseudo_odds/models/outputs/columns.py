@@ -43,18 +43,17 @@ class Columns:
 
     def of(self, output: Any) -> Parts:
         """By key. A single column has the last name on the way to it, or None."""
-        found, name = _opened(output, None)
+        columns = _opened(output, None)
         for key in self.path:
-            found, name = _opened((parts(found) or {})[key], key)
-        columns = parts(found) or {name: found}
+            columns = _opened(columns[key], key)
         return columns if self.keys is None else {key: columns[key] for key in self.keys}
 
 
-def _opened(output: Any, name: Any) -> tuple[Any, Any]:
+def _opened(output: Any, name: Any) -> Parts:
     while (inner := parts(output)) is not None and len(inner) == 1:
         ((key, output),) = inner.items()
         name = key if isinstance(key, str) else name
-    return output, name
+    return inner or {name: output}
 
 
 def class_columns(output: Any) -> Columns | None:
