@@ -85,10 +85,15 @@ class NumericFeature(Feature):
         found = np.unique(self.rounded(every[grids.thinned(len(every), most + 2)])[1:-1])
         return found[(found > low) & (found < high)]
 
+    def values_at(self, positions: Floats) -> pd.DataFrame:
+        """Like `values`, for other positions."""
+        return with_followers(
+            self.rounder.ruler.values(positions).to_frame(self.name), self.follows
+        )
+
     def with_points(self, positions: Floats) -> "NumericFeature":
         """A copy with these `candidates` on the grid. Its cells are numbered afresh."""
         new = np.setdiff1d(positions, self.axis)
-        added = with_followers(self.rounder.ruler.values(new).to_frame(self.name), self.follows)
         places = np.searchsorted(self.axis, new)
         rows = np.insert(
             np.arange(len(self.values)), places, len(self.values) + np.arange(len(new))
@@ -98,7 +103,7 @@ class NumericFeature(Feature):
         first = int(np.searchsorted(axis, grid[0]))
         return replace(
             self,
-            values=pd.concat([self.values, added]).take(rows).reset_index(drop=True),
+            values=pd.concat([self.values, self.values_at(new)]).take(rows).reset_index(drop=True),
             points=len(axis),
             shown=slice(first, first + len(grid)),
             grid=self.stored(grid),

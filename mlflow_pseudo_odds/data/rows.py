@@ -44,7 +44,8 @@ def _fingerprint(column: pd.Series) -> int:
     if column.dtype.kind in "iuf":
         values = column.to_numpy(float, na_value=np.nan)
         return int(pd.util.hash_array(values).sum())
-    codes, distinct = pd.factorize(column.astype(str) if column.dtype == object else column)
+    is_mixed = column.dtype == object and pd.api.types.infer_dtype(column, skipna=False) != "string"
+    codes, distinct = pd.factorize(column.astype(str) if is_mixed else column)
     hashes = pd.util.hash_array(np.array([*map(str, distinct), "nan"], object), categorize=False)
     return int(hashes[codes].sum())
 

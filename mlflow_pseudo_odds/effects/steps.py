@@ -86,10 +86,10 @@ def _narrow(
     for each in brackets:
         if len(inside := each.feature.candidates(each.low, each.high, VALUES_A_STEP)):
             places = np.array([each.low, *inside, each.high])
-            finer = each.feature.with_points(places)
-            values = finer.values.take(np.searchsorted(finer.axis, places))
             tried.append((each, places))
-            sweeps.append(Sweep(values, len(values), derived=finer.derived))
+            sweeps.append(
+                Sweep(each.feature.values_at(places), len(places), derived=each.feature.derived)
+            )
     if not tried:
         return
     rows = np.unique(np.concatenate([each.rows for each, _ in tried]))

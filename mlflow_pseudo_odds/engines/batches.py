@@ -74,6 +74,13 @@ class Called:
 
         return Scores(unchanged[own_answer], swept)
 
+    def probed(self, rows: Block, moves: Moves) -> Scores:
+        """Like `score`, for so few cells that looking for repeats costs more than it spares."""
+        changes = [_Changes(move, np.arange(len(move.asked.cells.rows))) for move in moves.values()]
+        unchanged, *new = self._call(rows, [_Changes(None, np.arange(rows.count)), *changes])
+        of_cells = dict(zip(moves, new, strict=True))
+        return Scores(unchanged, lambda s: moves[s].asked.spread(of_cells[s], unchanged))
+
     def marks(self, moves: Moves) -> Iterator[Mark]:
         return anywhere(moves)
 

@@ -1,7 +1,7 @@
 """Choosing the fastest engine that gives the model's own answers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import pandas as pd
@@ -12,7 +12,7 @@ from mlflow_pseudo_odds.engines.blocks import Block
 from mlflow_pseudo_odds.engines.entry import Blocks, Entry, PartEngine
 from mlflow_pseudo_odds.engines.formulas import has_formula
 from mlflow_pseudo_odds.engines.interface import EngineName, Scorer, Sweep, Unsupported
-from mlflow_pseudo_odds.engines.moves import Moves
+from mlflow_pseudo_odds.engines.moves import Moves, Part
 from mlflow_pseudo_odds.engines.parts import Builder, Linked, fast_engine, reason
 from mlflow_pseudo_odds.engines.workers import Workers
 from mlflow_pseudo_odds.models.pipelines import members, split
@@ -53,7 +53,8 @@ def choose(
         chosen, picks = check.probe(rows, sweeps)
         with on_few_rows():
             probe = engine.blocks.of(rows, chosen), entry.moves(rows, picks, chosen)
-            engine = _faster(builder, engine, *probe)
+            if faster := _faster(builder, model, *probe):
+                engine = replace(engine, name=faster[0], part=faster[1], model=model)
     except Exception as error:  # the model itself is always a right answer
         builder.notes.append(reason(error))
     note = "; ".join(dict.fromkeys(builder.notes)) or None
@@ -71,12 +72,14 @@ def _check_worth_trying(builder: Builder, mode: str) -> None:
         fast_engine(final, predictor, builder.least_trees)
 
 
-def _faster(builder: Builder, model: PartEngine, rows: Block, moves: Moves) -> PartEngine:
+def _faster(
+    builder: Builder, model: Called, rows: Block, moves: Moves
+) -> tuple[EngineName, Part] | None:
     part, scores = builder.whole(rows, moves)
     name = next(name for name in FASTEST_FIRST if name in builder.names)
     if name == "encoded" and (not builder.stages or any(s.unknown_width for s in builder.stages)):
-        return model  # nothing would be spared
-    expected = check.answers(model.part.score(rows, moves), moves)
+        return None  # nothing would be spared
+    expected = check.answers(model.probed(rows, moves), moves)
     tolerance = max(builder.tolerance, builder.predictor.tolerance, check.precision(expected))
     link = check.link_to(expected, check.answers(scores, moves), tolerance, name)
-    return PartEngine(name, model.blocks, Linked(part, link), model.part)
+    return name, Linked(part, link)

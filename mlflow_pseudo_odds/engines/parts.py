@@ -115,7 +115,7 @@ class Builder:
         if rows.is_sparse and rows.width > WIDEST_SPARSE:
             raise Unsupported("the pipeline's encoded rows are wide and sparse")
         self.names.add("encoded")
-        return Built(called, called.score(rows, moves))
+        return Built(called, called.probed(rows, moves))
 
     def _fast(self, model: Any, called: Called, is_whole: bool, rows: Block, moves: Moves) -> Built:
         name = fast_engine(model, self.predictor, self.least_trees)
@@ -129,7 +129,7 @@ class Builder:
             )
             more = part.at_thresholds(rows)
         checked = more if is_whole else {**moves, **more}  # the model itself will check the rest
-        exact, fast = called.score(rows, checked), part.score(rows, {**moves, **more})
+        exact, fast = called.probed(rows, checked), part.score(rows, {**moves, **more})
         expected = check.answers(exact, checked)
         tolerance = max(check.precision(expected), self.predictor.tolerance * is_whole)
         link = check.link_to(expected, check.answers(fast, checked), tolerance, name)

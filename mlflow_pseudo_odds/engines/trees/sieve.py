@@ -90,7 +90,7 @@ class Sieve:
         forest = self._forest
         turns = np.zeros((2 * len(forest.tests) + 2, WORDS), np.uint64)
         _sort_values(forest.tests, forest.members, None, np.ascontiguousarray(rows[part].T), turns)
-        own = np.empty((len(forest.roots), BLOCK), np.uint32)
+        own = np.zeros((len(forest.roots), BLOCK), np.uint32)
         in_leaf = np.empty((len(self._leaves), WORDS), np.uint64)
         trees = (self._leaves, self._paths, forest.leaves, forest.first_output)
         totals = np.repeat(forest.base[:, None], BLOCK, axis=1)
@@ -163,14 +163,17 @@ def _find_own_leaves(trees: Any, sifted: Any, totals: Any) -> None:
         for word in range(WORDS):
             rows[word] = turns[0, word]
         _sift(paths, position, leaf.depth, ZERO, turns, rows)
+        own_leaves, node = own[leaf.tree], leaf.node
         for word in range(WORDS):
             mask = rows[word]
             while mask:
-                row = u64(64 * word) + lowest_bit(mask)
-                own[leaf.tree, row] = leaf.node
-                for value in range(len(values)):
-                    totals[first_output[leaf.tree] + u64(value), row] += values[value, leaf.node]
+                own_leaves[u64(64 * word) + lowest_bit(mask)] = node
                 mask &= mask - ONE
+    for tree in range(len(own)):
+        for value in range(len(values)):
+            total, of_nodes = totals[first_output[tree] + u64(value)], values[value]
+            for row in range(BLOCK):
+                total[row] += of_nodes[own[tree, row]]
 
 
 @compiled

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-import pandas as pd
 
 from mlflow_pseudo_odds.arrays import Floats, Positions
 from mlflow_pseudo_odds.engines.blocks import Remembering
@@ -21,8 +20,8 @@ class Alike(Remembering):
         self.kinds = np.zeros(count, np.intp)
         """Values that no split tells apart are of one kind. Kinds rise with the values."""
         for own in ranks:
-            own = own - own.min()
-            self.kinds = pd.factorize(self.kinds * (own.max() + 1) + own, sort=True)[0]
+            joint = self.kinds * (np.ptp(own) + 1) + own
+            self.kinds = np.unique(joint).searchsorted(joint)
         self.examples = np.zeros((len(values), self.kinds.max() + 1))
         """(place, kind)"""
         for examples, own_values in zip(self.examples, values.values(), strict=True):
