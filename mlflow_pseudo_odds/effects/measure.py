@@ -52,15 +52,13 @@ def measure(study: Study) -> Measurements:
         for position, name in enumerate(association.names)
     ]
     pairs = interactions(study, model, features, choice.engine, association)
-    with one_blas_thread():
-        outcomes = check_outcomes(study, model, features, pairs)
     return Measurements(
         model=model,
         baseline=baseline,
         choice=choice,
         features=features,
         pairs=pairs,
-        outcomes=outcomes,
+        outcomes=check_outcomes(study, model, features, pairs),
         explained_share=explained_share(model),
         calibration=calibration(model, observed, study.options.min_rows),
         review=measure_review(study, model, baseline),

@@ -11,7 +11,12 @@ from mlflow_pseudo_odds.results.curve import Published, PublishedPoint, Publishe
 def smooth(values: Floats) -> Floats:
     """A centred rolling mean over a fifth of the values, with its ends extended."""
     width = max(len(values) // 5, 1)
-    means = np.convolve(values, np.ones(width), "valid") / width
+    # A window is the end of one block and the start of the next. Unlike the difference of two
+    # running sums, that keeps its precision after a huge value.
+    blocks = np.append(values, np.zeros(width - len(values) % width)).reshape(-1, width)
+    sums = blocks[:-1, ::-1].cumsum(axis=1)[:, ::-1]
+    sums[:, 1:] += blocks[1:, :-1].cumsum(axis=1)
+    means = sums.ravel()[: len(values) - width + 1] / width
     return means[(np.arange(len(values)) - (width - 1) // 2).clip(0, len(means) - 1)]
 
 

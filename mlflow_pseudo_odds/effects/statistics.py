@@ -12,6 +12,7 @@ from mlflow_pseudo_odds.data.rows import Rows
 from mlflow_pseudo_odds.effects.moments import Moments
 from mlflow_pseudo_odds.effects.totals import Key, Totals
 from mlflow_pseudo_odds.engines.interface import Picks, Scores
+from mlflow_pseudo_odds.models.link import Link
 from mlflow_pseudo_odds.models.predictor import Predictor
 from mlflow_pseudo_odds.prepare.plan import EVERYONE, WATCHED_ROWS, Plan
 
@@ -98,32 +99,40 @@ class FeatureTally:
         return wanted
 
     def tally(self, scores: Scores, unchanged: Unchanged) -> Totals:
-        chunk, link = self._chunk, self._chunk.predictor.link
+        chunk, off = self._chunk, self._off_cell
         self._as_they_are(unchanged)
         beyond_cell = np.zeros_like(unchanged.linear)
-        if chunk.is_pdp or len(self._off_cell):
-            swept = scores.swept(self._position)
+        if chunk.is_pdp or len(off):
+            swept = np.asfortranarray(scores.swept(self._position))
             if chunk.is_pdp:
-                self._partial_dependence(
-                    link.response(swept[:, : self._feature.cells], chunk.rows.offset)
-                )
+                self._in_every_cell(swept[:, : self._feature.cells])
             if chunk.predictor.scale.has_figures:
-                linear, off = link.linear(swept, chunk.rows.offset), self._off_cell
-                beyond_cell[:, off] = unchanged.linear[:, off] - linear[:, off, self._anchors[off]]
-                self._effects(linear, swept)
+                at_cells = self._linear(chunk.predictor.link, swept, off, self._anchors[off])
+                beyond_cell[:, off] = unchanged.linear[:, off] - at_cells
+            if self._plan.windows:
+                self._steps_and_slopes(swept)
         self._keep("beyond_cell", beyond_cell, chunk.plan.kept_rows)
         self._keep("cells", self._cells[None].astype(np.int16), chunk.plan.kept_rows)
         return self._totals
 
-    def _effects(self, linear: Floats, swept: Floats) -> None:
-        link = self._chunk.predictor.link
-        if self._chunk.is_pdp:
+    def _in_every_cell(self, swept: Floats) -> None:
+        predictor, offset = self._chunk.predictor, self._chunk.rows.offset
+        link = predictor.link
+        linear = link.linear(swept, offset) if predictor.scale.has_figures else None
+        self._partial_dependence(link.response(swept, offset, linear))
+        if linear is not None:
             self._contrasts(linear)
-        if self._plan.windows:
-            self._steps_and_slopes(linear)
-        if link.clip is not None and (self._chunk.is_pdp or self._plan.windows):
-            wider = replace(link, clip=link.clip / 10)
-            self._less_clipped(wider.linear(swept, self._chunk.rows.offset))
+            if link.clip is not None and not self._plan.windows:
+                centred = self._centred(_less_clipped(link).linear(swept, offset))
+                key = self._key("less_clipped_contrasts")
+                self._totals.pdp_rows[key] = Moments.of(centred, self._weights)
+
+    def _linear(self, link: Link, swept: Floats, rows: Positions, slots: Any) -> Floats:
+        """(class, pair), at some pairs of a row and a slot."""
+        flat = swept.T.reshape(swept.shape[-1], -1)  # far quicker than two indexes
+        offset = self._chunk.rows.offset
+        scores = flat.take(slots * len(swept) + rows, axis=1).T
+        return link.linear(scores, None if offset is None else offset[rows])
 
     def _as_they_are(self, unchanged: Unchanged) -> None:
         tally, size, weights = self._totals.every_row, self._feature.cells, self._weights
@@ -152,37 +161,38 @@ class FeatureTally:
             tally[self._key("contrasts", group)] = Moments.of(contrasts[:, member], weights[member])
         self._keep("watched", linear[..., self._plan.watched], WATCHED_ROWS)
 
-    def _steps_and_slopes(self, linear: Floats) -> None:
+    def _steps_and_slopes(self, swept: Floats) -> None:
         """Pseudo-odds: each row tells only of the steps and the slope around its own value."""
-        tally = self._totals.every_row
+        tally, link = self._totals.every_row, self._chunk.predictor.link
         for group in self._windows:
-            tally[self._key("steps", group)] = self._steps(linear, group)
+            tally[self._key("steps", group)] = self._steps(link, swept, group)
+        if link.clip is not None:
+            tally[self._key("less_clipped_steps")] = self._steps(
+                _less_clipped(link), swept, EVERYONE
+            )
         if self._distinct > 1:
-            slopes = (linear[..., -1] - linear[..., -2]) / self._spans
+            down, up = np.moveaxis(link.linear(swept[:, -2:], self._chunk.rows.offset), -1, 0)
+            slopes = (up - down) / self._spans
             tally[self._key("slopes")] = Moments.by(
                 self._ranks, slopes, self._weights, self._distinct
             )
 
-    def _steps(self, linear: Floats, group: int) -> Moments:
+    def _steps(self, link: Link, swept: Floats, group: int) -> Moments:
         rows, sizes = self._windows[group]
-        flat = linear.swapaxes(1, 2).reshape(len(linear), -1)  # far quicker than two indexes
-        starts = rows + np.repeat(np.arange(len(sizes)) * linear.shape[1], sizes)
-        changes = flat.take(starts + linear.shape[1], axis=1) - flat.take(starts, axis=1)
-        return Moments.by_runs(sizes, changes, self._weights[rows])
-
-    def _less_clipped(self, linear: Floats) -> None:
-        """The curve again with a tenth of the clip, to see whether a figure rests on it."""
-        if self._plan.windows:
-            self._totals.every_row[self._key("less_clipped_steps")] = self._steps(linear, EVERYONE)
-        else:
-            moments = Moments.of(self._centred(linear), self._weights)
-            self._totals.pdp_rows[self._key("less_clipped_contrasts")] = moments
+        steps = np.repeat(np.arange(len(sizes)), sizes)
+        before, after = (self._linear(link, swept, rows, slots) for slots in (steps, steps + 1))
+        return Moments.by_runs(sizes, after - before, self._weights[rows])
 
     def _keep(self, name: str, values: Any, most: int) -> None:
         self._totals.keep(self._key(name), values, self._chunk.start, most)
 
     def _centred(self, curves: Floats) -> Floats:
-        return curves[..., : self._feature.cells] - curves[..., self._feature.reference, None]
+        return curves - curves[..., self._feature.reference, None]
 
     def _key(self, statistic: str, group: int = EVERYONE) -> Key:
         return Key(self._position, statistic, group)
+
+
+def _less_clipped(link: Link) -> Link:
+    """With a tenth of the clip, to see whether a figure rests on it."""
+    return replace(link, clip=link.clip and link.clip / 10)

@@ -30,6 +30,14 @@ class Member:
     columns: Sequence[int] | None = None
     """It gets an array of these columns, and not the rows as they are."""
 
+    def share(self, scores: Floats) -> Floats:
+        """What scores (..., output) add to the wrapper's."""
+        if self.after is None or not scores.size:
+            return self.weight * scores
+        flat = np.asarray(self.after(scores.reshape(-1, scores.shape[-1], order="F")), float)
+        check_finite(flat)
+        return self.weight * flat.reshape(*scores.shape[:-1], -1, order="F")
+
 
 def is_stack(model: Any) -> bool:
     return (sklearn_name(model) or "").startswith("Stacking")
@@ -114,20 +122,21 @@ class Summed:
 
     def combine(self, scored: Any, moves: Moves) -> Scores:
         """Member by member, so that only one's scores are held at a time."""
-        totals: dict[int | None, Any] = dict.fromkeys([None, *moves], 0.0)
+        totals: dict[int, Any] = dict.fromkeys(moves, 0.0)
 
-        def add(member: Member, scores: Scores, sweep: int | None) -> None:
-            own = scores.unchanged if sweep is None else scores.swept(sweep)
-            if member.after is not None:
-                flat = np.asarray(member.after(own.reshape(-1, own.shape[-1], order="F")), float)
-                check_finite(flat)
-                own = flat.reshape(*own.shape[:-1], -1, order="F")
-            totals[sweep] += member.weight * own
+        def add(member: Member, scores: Scores, as_they_are: Floats, sweep: int) -> None:
+            own, asked = scores.swept(sweep), moves[sweep].asked
+            if member.after is None or asked.picks.wanted is None:
+                totals[sweep] += member.share(own)
+            else:
+                totals[sweep] += asked.spread(member.share(asked.wanted(own)), as_they_are)
 
         each = self.workers.map if self.workers else lambda task, items: list(map(task, items))
+        unchanged: Any = 0.0
         for member, scores in zip(self.members, scored, strict=True):
-            each(partial(add, member, scores), list(totals))
-        return Scores(totals[None], totals.__getitem__)
+            unchanged += (as_they_are := member.share(scores.unchanged))
+            each(partial(add, member, scores, as_they_are), moves)
+        return Scores(unchanged, totals.__getitem__)
 
     def marks(self, moves: Moves) -> Iterator[Mark]:
         return (mark for part in self.parts for mark in part.marks(moves))

@@ -32,16 +32,22 @@ class Link:
     transform: Transform | None = None
     """The model's own link, where its offsets are on another scale than that of `linear`."""
 
-    def response(self, scores: Floats, offset: Floats | None = None) -> Floats:
-        """What PDP and ICE show: the probability, the share of a label, the rate or the value."""
-        if self.scale == "value":
-            return self.linear(scores, offset)
-        if self.scale in ("rate", "log_rate"):
-            return Ratio().inverse_link(self.linear(scores, offset))
-        if self.scale != "log_odds" and offset is None:
+    def response(
+        self, scores: Floats, offset: Floats | None = None, linear: Floats | None = None
+    ) -> Floats:
+        """What PDP and ICE show: the probability, the share of a label, the rate or the value.
+
+        `linear` spares computing that again.
+        """
+        if self.scale in ("probability", "label") and offset is None:
             return self._own(scores)
+        linear = self.linear(scores, offset) if linear is None else linear
+        if self.scale == "value":
+            return linear
+        if self.scale in ("rate", "log_rate"):
+            return Ratio().inverse_link(linear)
         with np.errstate(over="ignore"):
-            odds_against = -self.linear(scores, offset)
+            odds_against = -linear
             np.exp(odds_against, out=odds_against)
         odds_against += 1
         return np.reciprocal(odds_against, out=odds_against)
@@ -62,7 +68,7 @@ class Link:
 
     def _unshifted(self, scores: Floats) -> Floats:
         if self.scale == "rate":
-            if scores.min() <= 0:
+            if scores.min(initial=1) <= 0:
                 raise PseudoOddsError(
                     "A ratio needs predictions above 0, and some are not. Pass "
                     'output_scale="value" for differences, or "log_rate" if they are logarithms.'

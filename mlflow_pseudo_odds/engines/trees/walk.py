@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+import pandas as pd
 
 from mlflow_pseudo_odds.arrays import Floats, Positions
 from mlflow_pseudo_odds.engines.blocks import Remembering
@@ -21,7 +22,7 @@ class Alike(Remembering):
         """Values that no split tells apart are of one kind. Kinds rise with the values."""
         for own in ranks:
             joint = self.kinds * (np.ptp(own) + 1) + own
-            self.kinds = np.unique(joint).searchsorted(joint)
+            self.kinds = pd.factorize(joint, sort=True)[0]
         self.examples = np.zeros((len(values), self.kinds.max() + 1))
         """(place, kind)"""
         for examples, own_values in zip(self.examples, values.values(), strict=True):
