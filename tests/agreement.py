@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from mlflow_pseudo_odds.engines.choice import choose
-from mlflow_pseudo_odds.engines.interface import Picks
+from mlflow_pseudo_odds.engines.interface import ALL, Picks
 from mlflow_pseudo_odds.engines.splits import split_sides
 from mlflow_pseudo_odds.options import Options
 from mlflow_pseudo_odds.prepare.study import prepare
 
 
 def assert_every_cell(name, model, X, tolerance=1e-9, mode="fast", **options):
-    """With all cells wanted, and with some. Gives the note on why no faster engine ran."""
+    """In all cells, and in some of some rows. Gives the note on why no faster engine ran."""
     options = Options.parse({"grid_points": 8, "n_jobs": 2} | options)
     with prepare(model, X, None, options) as study:
         predictor, sweeps, rows = study.subject.predictor, study.plan.sweeps, study.rows.frame
@@ -20,9 +20,10 @@ def assert_every_cell(name, model, X, tolerance=1e-9, mode="fast", **options):
         assert fast.engine.name == name, fast.note
         unaided = replace(fast.engine, model=None).prepare(sweeps)
         random = np.random.default_rng(0)
-        for share in (None, 0.3):
-            picks = [_picks(sweep, len(rows), share, random) for sweep in sweeps]
-            actual, expected = unaided(rows, picks), slow.scorer(rows, picks)
+        some = np.flatnonzero(random.random(len(rows)) < 0.7)
+        for share, part in ((None, ALL), (0.3, some)):
+            picks = [_picks(sweep, len(rows.iloc[part]), share, random) for sweep in sweeps]
+            actual, expected = unaided(rows, picks, part), slow.scorer(rows.iloc[part], picks)
             _assert_close(actual.unchanged, expected.unchanged, tolerance)
             for position, pick in enumerate(picks):
                 wanted = ... if pick.wanted is None else pick.wanted

@@ -141,6 +141,7 @@ def test_format_version_1_always_opens_whole(name, tmp_path):
             "damaged.*slug",
         ),
         ("curves/age.json", lambda text: text.replace('"pdp":', '"pd":'), "damaged.*pdp"),
+        ("curves/age.json", lambda text: text.replace('"ice":[', '"ice":[[1],'), "damaged.*ice"),
         (
             "curves/age.json",
             lambda text: text.replace('"grid":[', '"grid":[1,'),

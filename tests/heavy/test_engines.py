@@ -13,6 +13,7 @@ from imblearn.over_sampling import SMOTE
 from imblearn.pipeline import make_pipeline as make_sampling_pipeline
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from support import loans, pipeline
 from xgboost import XGBClassifier
 
@@ -57,6 +58,40 @@ def test_catboost_counters_of_levels_combined_with_numbers(counters):
     found = sides(model, LEVELS, {"income": (None, None), "region": (None, None)})
     np.testing.assert_allclose(found["income"].after, model.get_borders()[0], rtol=1e-6)
     assert found["region"] is None
+
+
+def in_one_row_of_a_thousand(rows):
+    """Adds a ratio, and mixes two columns where hardly any row looks."""
+    mixed = rows.income.mask(rows.index % 1000 == 777, rows.income + 3 * rows.age)
+    return rows.assign(income=mixed, ratio=rows.income / rows.age)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_random_catboost_models_behind_a_step_that_mixes_columns(seed):
+    random = np.random.default_rng(seed)
+    table = pd.concat([LEVELS] * 2, ignore_index=True)
+    categories = CATEGORIES[: seed % 3 * 2]
+    table = table[["income", "age", "debt", *categories]]
+    settings = {
+        "depth": int(random.integers(1, 9)),
+        "one_hot_max_size": int(random.choice([2, 5])),
+        "nan_mode": str(random.choice(["Min", "Max"])),
+        "border_count": int(random.choice([7, 400])),
+    }
+    trees = (CatBoostClassifier if seed % 2 else CatBoostRegressor)(
+        40, cat_features=categories, random_seed=seed, **settings, **QUIET
+    )
+    model = make_pipeline(FunctionTransformer(in_one_row_of_a_thousand), trees)
+    assert assert_every_cell("trees", model.fit(table, np.tile(SIGNAL, 2)), table) is None
+
+
+def test_catboost_that_was_rescaled_cut_short_and_loaded(tmp_path):
+    model = CatBoostRegressor(40, **QUIET).fit(LEVELS, SIGNAL, cat_features=CATEGORIES)
+    model.shrink(25, ntree_start=5)
+    model.set_scale_and_bias(-2.5, 7.0)
+    model.save_model(str(tmp_path / "model"))
+    loaded = CatBoostRegressor().load_model(str(tmp_path / "model"))
+    assert assert_every_cell("trees", loaded, LEVELS) is None
 
 
 def test_catboost_trees_that_are_not_symmetric_are_left_to_the_model():
