@@ -65,9 +65,10 @@ def _scores(study: Study, rows: Rows, predictor: Predictor, sweeps: list[Sweep])
     parts = []
     with study.workers.counting(len(rows), "Explaining the rows"):
         for start in range(0, len(rows), size):
-            frame = rows.frame.iloc[start : start + size]
-            scores = choice.scorer(frame, [Picks.none(len(frame))] * len(sweeps))
+            part = slice(start, min(start + size, len(rows)))
+            picks = [Picks.none(part.stop - start)] * len(sweeps)
+            scores = choice.scorer(rows.frame, picks, part)
             swept = study.workers.map(scores.swept, range(len(sweeps)))
             parts.append(np.concatenate([scores.unchanged[:, None], *swept], axis=1))
-            study.workers.reach(start + len(frame))
+            study.workers.reach(part.stop)
     return np.concatenate(parts)

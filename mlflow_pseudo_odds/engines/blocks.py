@@ -42,9 +42,18 @@ class Remembering:
         return self.made[maker]
 
 
+class Origin(NamedTuple):
+    """The block of a whole table, from which some rows were cut."""
+
+    whole: "Block"
+    rows: Selected
+    held: dict[object, int]
+    """For all the blocks that were made of that table, their makers and sizes."""
+
+
 class Block(Remembering):
-    def __init__(self, native: Any, part_of: tuple["Block", Selected] | None = None) -> None:
-        self.part_of = part_of
+    def __init__(self, native: Any, origin: Origin | None = None) -> None:
+        self.origin = origin
         self.is_sparse = sparse.issparse(native)
         if not (self.is_sparse or isinstance(native, pd.DataFrame | pd.Series | np.ndarray)):
             raise Unsupported(f"a step gives its rows as a {type(native).__name__}")
@@ -80,15 +89,15 @@ class Block(Remembering):
             return Block(self.frame.iloc[:, positions])
         return Block((self.native.tocsr() if self.is_sparse else self.native)[:, positions])
 
-    def part(self, rows: Selected) -> "Block":
+    def part(self, rows: Selected, held: dict[object, int]) -> "Block":
         """Labels that only count the rows count from 0 again."""
         if not self.is_frame:
-            return Block(
-                (self.native.tocsr() if self.is_sparse else self.native)[rows], (self, rows)
-            )
-        native = self.native.iloc[rows]
-        is_counted = isinstance(self.frame.index, pd.RangeIndex)
-        return Block(native.reset_index(drop=True) if is_counted else native, (self, rows))
+            native = (self.native.tocsr() if self.is_sparse else self.native)[rows]
+        elif isinstance(self.frame.index, pd.RangeIndex):
+            native = self.native.iloc[rows].reset_index(drop=True)
+        else:
+            native = self.native.iloc[rows]
+        return Block(native, Origin(self, rows, held))
 
     def unlabelled(self) -> "Block":
         return Block(self.native.reset_index(drop=True)) if self.is_frame else self

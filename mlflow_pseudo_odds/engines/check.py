@@ -50,11 +50,16 @@ LINKS: list[Link] = [
 ]
 
 
-def probe(frame: pd.DataFrame, sweeps: Sequence[Sweep]) -> tuple[Positions, list[Picks]]:
-    """Every value and level in a few rows, and missing in many. On a wide table, a sample."""
+def probe_rows(frame: pd.DataFrame) -> Positions:
+    """The first few, and the first with a gap in each column."""
     gaps = frame.iloc[:10_000].isna().to_numpy()
     first_gaps = gaps.argmax(axis=0)[gaps.any(axis=0)][:PROBE_ROWS]
-    rows = np.union1d(np.arange(min(len(frame), PROBE_ROWS)), first_gaps)
+    return np.union1d(np.arange(min(len(frame), PROBE_ROWS)), first_gaps)
+
+
+def probe(frame: pd.DataFrame, sweeps: Sequence[Sweep]) -> tuple[Positions, list[Picks]]:
+    """Every value and level in a few rows, and missing in many. On a wide table, a sample."""
+    rows = probe_rows(frame)
     random = np.random.default_rng(0)
     most = max(MOST_VALUES // (frame.shape[1] * max(len(sweeps), 1)), 1)
 
@@ -88,8 +93,11 @@ def link_to(expected: Floats, actual: Floats, tolerance: float, name: str) -> Li
     if expected.shape[1] == 2:  # it may give only the second of two classes
         expected = expected[:, -actual.shape[1] :]
     if actual.shape == expected.shape:
+        # The tolerance grows with the largest score, and one outlier must not excuse the others.
+        sizes = abs(expected)
+        leeway = np.minimum(tolerance, 1e-3 * np.maximum(sizes, max(np.median(sizes), 1)))
         with np.errstate(all="ignore"):
-            gaps = [np.nan_to_num(abs(link(actual) - expected).max(), nan=np.inf) for link in LINKS]
-        if min(gaps) <= tolerance:
-            return LINKS[int(np.argmin(gaps))]
+            gaps = {link: abs(link(actual) - expected) for link in LINKS}
+        if close := [link for link, gap in gaps.items() if (gap <= leeway).all()]:
+            return min(close, key=lambda link: gaps[link].max())
     raise Unsupported(f"the {name} engine differed from the model on a probe")

@@ -1,7 +1,7 @@
 """Choosing the fastest engine that gives the model's own answers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import pandas as pd
@@ -16,7 +16,7 @@ from mlflow_pseudo_odds.engines.moves import Moves, Part
 from mlflow_pseudo_odds.engines.parts import Builder, Linked, fast_engine, reason
 from mlflow_pseudo_odds.engines.workers import Workers
 from mlflow_pseudo_odds.models.pipelines import members, split
-from mlflow_pseudo_odds.models.predictor import Predictor, on_few_rows
+from mlflow_pseudo_odds.models.predictor import Predictor
 
 # Rows x slots x trees that the model scores in a blink, and so without loading the compiled walk.
 SMALL_JOB = 10_000_000
@@ -51,10 +51,10 @@ def choose(
     try:
         _check_worth_trying(builder, mode)
         chosen, picks = check.probe(rows, sweeps)
-        with on_few_rows():
-            probe = engine.blocks.of(rows, chosen), entry.moves(rows, picks, chosen)
-            if faster := _faster(builder, model, *probe):
-                engine = replace(engine, name=faster[0], part=faster[1], model=model)
+        probe = engine.blocks.of(rows, chosen), entry.moves(rows, picks, chosen)
+        if faster := _faster(builder, model, *probe):
+            name, part = faster
+            engine = PartEngine(name, engine.blocks, part, model)
     except Exception as error:  # the model itself is always a right answer
         builder.notes.append(reason(error))
     note = "; ".join(dict.fromkeys(builder.notes)) or None

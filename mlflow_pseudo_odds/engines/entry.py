@@ -28,7 +28,7 @@ class Blocks:
 
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
-        self._whole: tuple[pd.DataFrame, Block] | None = None
+        self._whole: tuple[pd.DataFrame, Block, dict[object, int]] | None = None
         self._last: tuple[pd.DataFrame, Selected, Block] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -44,8 +44,9 @@ class Blocks:
         if len(frame) > SHARED_ROWS or frame.size > MOST_VALUES:
             return self._cast(frame.iloc[part])
         if self._whole is None or self._whole[0] is not frame:
-            self._whole = (frame, self._cast(frame))
-        return self._whole[1].part(part)
+            self._whole = (frame, self._cast(frame), {})
+        _, whole, held = self._whole
+        return whole.part(part, held)
 
     def _cast(self, frame: pd.DataFrame) -> Block:
         cast = self.layout.cast(frame)

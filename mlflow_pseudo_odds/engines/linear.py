@@ -45,7 +45,7 @@ class Linear:
 
         def swept(sweep: int) -> Floats:
             move, columns = held_by[sweep]
-            held = unchanged - _product(matrix[:, columns], self._weights[columns])
+            held = self._without(columns, matrix, unchanged)
             scores = np.empty((*move.asked.shape, held.shape[1]), order="F")
             if move.alike:
                 terms = self._terms({column: each.column for column, each in move.alike.items()})
@@ -66,6 +66,16 @@ class Linear:
     def _as_they_are(self, rows: Block) -> tuple[Floats, Floats]:
         matrix = self._reading.matrix(rows, range(rows.width))
         return matrix, _product(matrix, self._weights) + self._intercept
+
+    def _without(self, columns: list[int], matrix: Floats, unchanged: Floats) -> Floats:
+        """The rows' scores less some columns' terms."""
+        terms = _product(matrix[:, columns], self._weights[columns])
+        held = unchanged - terms
+        if (swamped := (abs(terms) > 1e6 * abs(held)).any(axis=1)).any():  # their digits are lost
+            others = matrix[swamped]
+            others[:, columns] = 0
+            held[swamped] = _product(others, self._weights) + self._intercept
+        return held
 
     def _terms(self, columns: Any) -> Floats:
         """(value, output), summed over the columns."""

@@ -19,7 +19,7 @@ from mlflow_pseudo_odds.engines.moves import Mark, Moves, Part
 from mlflow_pseudo_odds.engines.stages import Relabelling, Stage, output_of
 from mlflow_pseudo_odds.engines.workers import Workers
 from mlflow_pseudo_odds.models.adapters import adapt
-from mlflow_pseudo_odds.models.pipelines import members, sklearn_name, split
+from mlflow_pseudo_odds.models.pipelines import sklearn_name, split
 from mlflow_pseudo_odds.models.predictor import Predictor, check_finite
 
 WIDEST = 100_000  # encoded columns: a hashed text has a million, nearly all of them empty
@@ -87,11 +87,12 @@ class Builder:
         inner = partial(self._final, final, method, is_whole)
         if not steps:
             return inner(rows, moves)
-        for each in [final] if trees.tree_cost(final) else members(final):
+        held = [] if trees.tree_cost(final) else wrappers.members_of(final, method)
+        for each in [member.estimator for member in held] or [final]:
             with suppress(Unsupported):
                 if fast_engine(each, self.predictor, self.least_trees) == "trees":
                     self._forest(each)  # it is read while the steps run
-        self.stages.append(stage := chain(steps, rows))
+        self.stages.append(stage := chain(steps, Block(rows.native)))
         return self._behind(stage, inner, rows, moves)
 
     def _behind(

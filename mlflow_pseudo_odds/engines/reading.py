@@ -8,6 +8,7 @@ import pandas as pd
 
 from mlflow_pseudo_odds.arrays import Floats
 from mlflow_pseudo_odds.engines.blocks import Block, Column
+from mlflow_pseudo_odds.engines.interface import Unsupported
 from mlflow_pseudo_odds.models.adapters import adapt
 from mlflow_pseudo_odds.models.pipelines import library
 
@@ -22,6 +23,7 @@ class Reading:
         if library(model) == "lightgbm" and not example.is_frame:
             # Only its estimators convert an array of objects themselves, to double precision.
             in_single = example.native.dtype.kind in ("biu" if hasattr(model, "fit") else "biuO")
+        self._refuses_infinity = in_single and library(model) == "sklearn"
         self._dtype = np.float32 if in_single else np.float64
         marker = getattr(model, "missing", None) if is_xgboost else None
         self._missing = [] if pd.isna(marker) else [marker]
@@ -49,6 +51,8 @@ class Reading:
 
     def _numbers(self, values: Any) -> Floats:
         values = values.astype(self._dtype, copy=False)
+        if self._refuses_infinity and np.isinf(values).any():
+            raise Unsupported("the model takes no infinite value")
         if self._has_wide_zero:
             values = np.where(abs(values) <= LIGHTGBM_ZERO, 0, values)
         for marker in self._missing:

@@ -47,10 +47,10 @@ class Recall:
         def score(
             frame: pd.DataFrame, picks: Sequence[Picks | None], part: Selected = ALL
         ) -> Scores:
-            if part != first_part:
+            if not isinstance(part, slice) or part != first_part:
                 return afresh(frame, picks, part)
             none = Picks.none(len(earlier.unchanged))
-            later = engine.prepare(only_new)(frame, [own and none for own in picks], part)
+            later = engine.prepare(only_new)(frame, [none] * len(only_new), part)
             return Scores(
                 earlier.unchanged,
                 lambda s: _merged(earlier.swept(positions[s]), later.swept(s), news[s]),

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from mlflow_pseudo_odds.engines.check import probe_rows
 from mlflow_pseudo_odds.engines.choice import choose
 from mlflow_pseudo_odds.engines.entry import Entry, PartEngine
 from mlflow_pseudo_odds.engines.interface import Picks, Sweep
@@ -90,7 +91,8 @@ def split_sides(
         ladder.values(np.concatenate([ladder.ends(-1)[-1], ladder.ends(1)[-1]]))
         for ladder in ladders.values()
     ]
-    engine = choose(predictor, [Sweep(v.to_frame(), 2) for v in own], rows, "fast", workers).engine
+    few = rows.take(probe_rows(rows))  # no row is scored here
+    engine = choose(predictor, [Sweep(v.to_frame(), 2) for v in own], few, "fast", workers).engine
 
     def stretch(name: str) -> Ranks:
         ends = zip(ranges[name], (-1, 1), strict=True)

@@ -20,6 +20,7 @@ from mlflow_pseudo_odds.engines.moves import Mark, Move, Moves, Values, anywhere
 from mlflow_pseudo_odds.models import pipelines
 
 Transform = Callable[[Any], Any]
+MOST_SHARED = 8_000_000  # values that all the stages together may keep of a whole table
 
 
 class Stage(Protocol):
@@ -42,10 +43,13 @@ def output_of(stage: Stage, rows: Block) -> Block:
     """A call of a step costs as much as thousands of rows, so a small table has one in all."""
 
     def output() -> Block:
-        if rows.part_of is None or rows.part_of[0].count * stage.width > MOST_VALUES:
-            return rows.through(stage.transform)
-        whole, part = rows.part_of
-        return output_of(stage, whole).part(part)
+        if rows.origin is not None:
+            whole, part, held = rows.origin
+            size = whole.count * stage.width
+            if stage in held or sum(held.values()) + size <= MOST_SHARED:
+                held[stage] = size
+                return output_of(stage, whole).part(part, held)
+        return rows.through(stage.transform)
 
     return rows.once(stage, output)
 

@@ -1,11 +1,10 @@
 """The one shape that every model has from here on."""
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-import joblib
 import numpy as np
 import pandas as pd
 
@@ -38,11 +37,6 @@ def running_the_model() -> Iterator[None]:
             f"The model failed on the data. Check that the columns and their types are those it "
             f"was trained on. {gist(error)}"
         ) from error
-
-
-def on_few_rows() -> AbstractContextManager[Any]:
-    """With `n_jobs`, scikit-learn waits longer for its workers than a few rows take."""
-    return joblib.parallel_config("sequential")
 
 
 @contextmanager

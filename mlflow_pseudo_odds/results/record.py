@@ -40,6 +40,9 @@ class Lines(Sequence[list[float]]):
     def __getitem__(self, which: Any) -> Any:
         return self._array[which].tolist()
 
+    def __repr__(self) -> str:
+        return repr(self[:])
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Sequence) and self[:] == other[:]
 

@@ -5,8 +5,10 @@ import threading
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.compose import make_column_transformer
+from sklearn.impute import MissingIndicator, SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from support import assert_pdp, assert_same_curves, explain_log_odds, loans, numbers, pipeline
 from threadpoolctl import threadpool_info, threadpool_limits
@@ -81,6 +83,32 @@ def test_a_step_that_joins_by_position_gets_rows_counted_from_zero():
     fast, slow = (explain(model, X, pdp_rows=200, engine=each) for each in ("fast", "model"))
     assert fast.to_dict()["provenance"]["engine"] == "linear"
     assert_same_curves(fast, slow)
+
+
+def test_branches_that_run_in_other_processes_may_edit_their_input():
+    X = numbers(400).to_numpy(copy=True)
+    X[::3, 0] = np.nan
+    union = make_union(SimpleImputer(copy=False), MissingIndicator(), n_jobs=2)
+    model = make_pipeline(union, LogisticRegression()).fit(
+        X.copy(), np.isnan(X[:, 0]) ^ (X[:, 1] > 1)
+    )
+    result = explain(model, X, features=["x1"], grid_points=3)
+    table = pd.DataFrame(X).add_prefix("x")
+    assert_pdp(result, lambda rows: model.predict_proba(rows.to_numpy(copy=True))[:, 1], table)
+
+
+def test_a_costly_step_sees_the_table_only_a_few_times():
+    X, seen = numbers(3000), []
+
+    def costly(rows):
+        seen.append(len(rows))
+        return rows
+
+    columns = make_column_transformer((FunctionTransformer(costly), ["c"]), remainder="passthrough")
+    model = make_pipeline(make_union(columns), StandardScaler(), LinearRegression()).fit(X, X.a)
+    seen.clear()
+    explain(model, X, features=["a", "b"])
+    assert sum(seen) < 3.5 * len(X)  # twice to see whether it reads the index, and once to score
 
 
 def blas_threads():

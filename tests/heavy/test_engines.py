@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 import skrub
 from agreement import assert_every_cell, sides
-from catboost import CatBoostClassifier, CatBoostRegressor
+from catboost import CatBoostClassifier, CatBoostRanker, CatBoostRegressor, sum_models
 from feature_engine import discretisation, encoding, imputation, outliers
 from feature_engine.creation import RelativeFeatures
 from imblearn.over_sampling import SMOTE
@@ -17,6 +17,7 @@ from sklearn.preprocessing import FunctionTransformer
 from support import loans, pipeline
 from xgboost import XGBClassifier
 
+from mlflow_pseudo_odds.engines.trees import oblivious
 from mlflow_pseudo_odds.models.pipelines import Column, Trace
 
 X, BAD = loans(400)
@@ -61,13 +62,15 @@ def test_catboost_counters_of_levels_combined_with_numbers(counters):
 
 
 def in_one_row_of_a_thousand(rows):
-    """Adds a ratio, and mixes two columns where hardly any row looks."""
+    """Adds a ratio with gaps, and mixes two columns where hardly any row looks."""
     mixed = rows.income.mask(rows.index % 1000 == 777, rows.income + 3 * rows.age)
-    return rows.assign(income=mixed, ratio=rows.income / rows.age)
+    return rows.assign(income=mixed, ratio=rows.debt / rows.age)
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_random_catboost_models_behind_a_step_that_mixes_columns(seed):
+@pytest.mark.parametrize("call_cost", [0, 10**9], ids=["called where quicker", "walked"])
+def test_random_catboost_models_behind_a_step_that_mixes_columns(monkeypatch, call_cost, seed):
+    monkeypatch.setattr(oblivious, "CALL_COST", call_cost)
     random = np.random.default_rng(seed)
     table = pd.concat([LEVELS] * 2, ignore_index=True)
     categories = CATEGORIES[: seed % 3 * 2]
@@ -92,6 +95,21 @@ def test_catboost_that_was_rescaled_cut_short_and_loaded(tmp_path):
     model.save_model(str(tmp_path / "model"))
     loaded = CatBoostRegressor().load_model(str(tmp_path / "model"))
     assert assert_every_cell("trees", loaded, LEVELS) is None
+
+
+def test_catboost_sums_rankers_and_true_or_false_categories():
+    table = LEVELS.assign(owner=LEVELS.owner == "yes")
+    given = {"cat_features": CATEGORIES, **QUIET}
+    members = [CatBoostClassifier(10, random_seed=s, **given).fit(table, BAD) for s in (0, 1)]
+    ranker = CatBoostRanker(10, **given).fit(table, BAD, group_id=np.arange(len(table)) // 10)
+    for model in (sum_models(members, [0.5, 0.5]), ranker):
+        assert assert_every_cell("trees", model, table) is None
+
+
+def test_catboost_with_text_is_left_to_the_model():
+    table = X[["age"]].assign(note=np.resize(["good fine day", "bad sad day"], len(X)))
+    model = CatBoostClassifier(5, text_features=["note"], **QUIET).fit(table, BAD)
+    assert "texts" in assert_every_cell("model", model, table)
 
 
 def test_catboost_trees_that_are_not_symmetric_are_left_to_the_model():

@@ -52,19 +52,23 @@ def inner_steps(model: Any) -> tuple[list[Any], Any]:
 
 def forest_of(model: Any) -> Any:
     """The model's trees, which CatBoost keeps in a form of its own."""
+    if library(model) == "catboost":
+        from mlflow_pseudo_odds.engines.trees.oblivious.cbm import read_export
+
+        return read_export(model)
     from mlflow_pseudo_odds.engines.trees.imports import import_trees
     from mlflow_pseudo_odds.engines.trees.nodes import Forest
-    from mlflow_pseudo_odds.engines.trees.oblivious.cbm import read_export
 
-    return read_export(model) if library(model) == "catboost" else Forest(import_trees(model))
+    return Forest(import_trees(model))
 
 
 def walked(model: Any, forest: Any, called: Called, example: Block, workers: Workers) -> Any:
+    if library(model) == "catboost":
+        from mlflow_pseudo_odds.engines.trees.oblivious import Oblivious
+
+        return Oblivious(model, forest, called, example, workers)
     from mlflow_pseudo_odds.engines.trees.branching import Branching
     from mlflow_pseudo_odds.engines.trees.engine import Walked
-    from mlflow_pseudo_odds.engines.trees.oblivious import Oblivious
 
-    if library(model) == "catboost":
-        return Oblivious(model, forest, called, example, workers)
     in_double = library(model) == "lightgbm" or (sklearn_name(model) or "").startswith("Hist")
     return Walked(Branching(forest, workers), Reading(model, example, not in_double))

@@ -195,8 +195,16 @@ def _lightgbm_categories(booster: Any, frame: pd.DataFrame) -> Levels:
     )
 
 
+def _catboost_loss(model: Any) -> str:
+    stored = model.get_metadata()
+    if "params" in stored:
+        return model.get_all_params()["loss_function"].partition(":")[0]
+    # A sum of models keeps only the loss that they share, if they share one.
+    return json.loads(stored.get("loss_function", "{}")).get("type", "")
+
+
 def catboost(model: Any) -> Adapter:
-    names, loss = model.feature_names_, model.get_all_params()["loss_function"].partition(":")[0]
+    names, loss = model.feature_names_, _catboost_loss(model)
     is_named = names != [str(position) for position in range(len(names))]
     keys = names if is_named else by_position(len(names))
     coded = frozenset(keys[position] for position in model.get_cat_feature_indices())

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from joblib import parallel_config
 from sklearn.pipeline import Pipeline
 
 from mlflow_pseudo_odds.models.adapters.base import Adapter, Offset, OutputScale
@@ -33,6 +35,7 @@ _LIBRARIES = ("catboost", "imblearn", "lightgbm", "sklearn", "statsmodels", "xgb
 _METHODS = {"predict", "predict_proba", "decision_function"}
 _UNSUPERVISED = ("clusterer", "density_estimator", "DensityEstimator")
 _HOLDS = ("estimator", "base_estimator", "regressor")  # a wrapper's parameters
+_FEW_ROWS = 2_000
 _VOTERS = {
     "ExtraTreesClassifier": "n_estimators",
     "KNeighborsClassifier": "n_neighbors",
@@ -123,7 +126,7 @@ def plain(model: Any) -> Adapter:
     kind = _estimator_type(model)
     classes = getattr(model, "classes_", None)
     adapter = Adapter(
-        getattr(model, "predict", None) or model.predict_proba,
+        _method(model, "predict") or model.predict_proba,
         f"{type(model).__name__}.predict" if hasattr(model, "fit") else "the model's output",
         classes=None if classes is None else [np.asarray(each).tolist() for each in classes],
         inputs=_own_inputs(model),
@@ -136,13 +139,25 @@ def plain(model: Any) -> Adapter:
         return replace(adapter, scale=_SCALES.get(kind))
     return replace(
         adapter,
-        predict=model.predict_proba,
+        predict=_method(model, "predict_proba"),
         source=f"{type(model).__name__}.predict_proba",
         scale="probability",
         # A subclass may change its probabilities where no check looks.
         margin=getattr(model, "decision_function", None) if name else None,
         voters=_voters(name, model),
     )
+
+
+def _method(model: Any, name: str) -> Any:
+    method: Any = getattr(model, name, None)
+    is_forest = (sklearn_name(model) or "").startswith(("RandomForest", "ExtraTrees"))
+    return partial(_without_waiting, method) if is_forest else method
+
+
+def _without_waiting(predict: Callable[[Any], Any], rows: Any) -> Any:
+    """A forest with `n_jobs` waits longer for its threads than a few rows take."""
+    with parallel_config("sequential") if rows.shape[0] <= _FEW_ROWS else nullcontext():
+        return predict(rows)
 
 
 def _family(model: Any) -> Family | None:

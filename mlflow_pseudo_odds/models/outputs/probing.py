@@ -1,6 +1,6 @@
 """Calling a model on a few rows, to find the most precise sound way to its answers."""
 
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -24,7 +24,6 @@ from mlflow_pseudo_odds.models.predictor import (
     Predictor,
     Reader,
     naming_gaps,
-    on_few_rows,
     running_the_model,
 )
 from mlflow_pseudo_odds.options import Options
@@ -100,8 +99,7 @@ def _most_precise(
     adapter: Adapter, layout: Layout, rows: Rows, options: Options
 ) -> tuple[_Trial, Predictor]:
     sample = rows[: CHECK_ROWS if adapter.margin or adapter.voters else probe_rows(layout)]
-    with on_few_rows() if len(sample) <= CHECK_ROWS else nullcontext():
-        trial = _first_call(adapter, layout, sample, options)
+    trial = _first_call(adapter, layout, sample, options)
     best = _through_margin(adapter, trial) if adapter.margin else trial
     if best is None:
         return _most_precise(replace(adapter, margin=None), layout, rows, options)

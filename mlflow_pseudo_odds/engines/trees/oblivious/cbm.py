@@ -15,6 +15,7 @@ import numpy as np
 from mlflow_pseudo_odds.arrays import Floats, Positions
 from mlflow_pseudo_odds.engines.interface import Unsupported
 
+# By `ECtrType`, which has two kinds of mean, and two of frequency, that are read alike.
 _KINDS = ("Borders", "Buckets", "MeanValue", "MeanValue", "Counter", "Counter")
 _MISSING_PASSES = 2
 _SLOT = np.dtype([("hash", "<u8"), ("index", "<u4")])
@@ -88,12 +89,12 @@ def exported(model: Any, form: str, pool: Any = None) -> bytes:
 
 
 def read_export(model: Any) -> Export:
+    if model.get_text_feature_indices() or model.get_embedding_feature_indices():
+        raise Unsupported("the tree engine does not take CatBoost's texts or embeddings")
     core, *tables = _buffers(exported(model, "cbm"))
     trees = core.table(1)
     if len(trees.vector(10, "u4")):
         raise Unsupported("the tree engine takes only CatBoost's symmetric trees")
-    if model.get_text_feature_indices() or model.get_embedding_feature_indices():
-        raise Unsupported("the tree engine does not take CatBoost's texts or embeddings")
     scale, bias = model.get_scale_and_bias()
     leaves = scale * trees.vector(8, "f8").reshape(-1, trees.scalar(0, "i")).T
     return Export(
@@ -155,11 +156,12 @@ class _Table:
 
 def _buffers(content: bytes) -> Iterator[_Table]:
     """The trees, then after their number the tables of counts. Each follows its size."""
-    at, gap = 4, 4
-    while at < len(content):
+    size = struct.Struct("<I").unpack_from
+    yield _Table(content, 8)
+    at = 12 + size(content, 4)[0]
+    for _ in range(size(content, at - 4)[0] if at < len(content) else 0):
         yield _Table(content, at + 4)
-        at += 4 + struct.unpack_from("<I", content, at)[0] + gap
-        gap = 0
+        at += 4 + size(content, at)[0]
 
 
 def _combination(base: _Table) -> Combination:

@@ -67,13 +67,14 @@ class CounterReading(Reading):
         factorized = [pd.factorize(rows.columns[position]) for position in categories]
         if any((codes < 0).any() for codes, _ in factorized):
             raise Unsupported("a category is missing")
-        if any(str(level) not in self._hashes for _, levels in factorized for level in levels):
+        named = [(codes, list(map(_name, levels))) for codes, levels in factorized]
+        if any(name not in self._hashes for _, names in named for name in names):
             from catboost import Pool
 
             content = exported(self._first_tree, "json", Pool(rows.native, cat_features=categories))
             listed = json.loads(content)["features_info"]["cat_features_hash"]
             self._hashes |= {each["value"]: each["hash"] for each in listed}
-        hashes = [np.array([self._hashes[str(v)] for v in levels])[c] for c, levels in factorized]
+        hashes = [np.array([self._hashes[name] for name in names])[codes] for codes, names in named]
         return np.array(hashes).astype(np.int32).astype(np.int64)
 
     @cached_property
@@ -82,6 +83,11 @@ class CounterReading(Reading):
         model = self._model.copy()
         model.shrink(ntree_end=1)
         return model
+
+
+def _name(level: Any) -> str:
+    """As CatBoost spells a level before it hashes it."""
+    return str(int(level) if isinstance(level, bool | np.bool_) else level)
 
 
 def _combined(combination: Combination, answers: int, hashes: Hashes) -> NDArray[np.uint64]:

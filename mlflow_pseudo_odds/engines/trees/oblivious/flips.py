@@ -72,7 +72,7 @@ class Flips:
             levels.append(asking)
             changes.append(changed)
         every = np.hstack(changes)
-        flips = np.concatenate(levels)[np.flatnonzero(every) % max(every.shape[1], 1)]
+        flips = np.concatenate(levels)[every.nonzero()[1]]
         return _Course(np.array(places, np.intp), values, flips, np.cumsum(every.sum(axis=1)))
 
     def _walk(

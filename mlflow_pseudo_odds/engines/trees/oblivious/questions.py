@@ -35,8 +35,8 @@ class Questions:
         own = np.unique(self.tests["place"][self.tests["place"] < width]).tolist()
         self.columns: list[int] = [*own, *range(width, width + len(self.added))]
         self.tests["place"] = np.searchsorted(self.columns, self.tests["place"])
-        passing = {number.column for number in export.numbers if number.missing_passes}
-        self.recoded = [place for place, column in enumerate(own) if column in passing]
+        self._missing_passes = {n.column for n in export.numbers if n.missing_passes}
+        self.recoded = range(len(own))
 
         sizes, depths = np.array([len(split) for split in splits], np.intp), export.depths
         self.levels = np.zeros(len(export.splits), QUESTION)
@@ -52,7 +52,8 @@ class Questions:
         self._starts = np.searchsorted(asked["place"][order], np.arange(len(self.columns) + 1))
 
     def as_tested(self, place: int, values: Floats) -> Floats:
-        side = np.inf if place in self.recoded else -np.inf
+        """Missing lies beyond every border, so that no NaN is left to compare."""
+        side = np.inf if self.columns[place] in self._missing_passes else -np.inf
         return np.where(np.isnan(values), side, values)
 
     def ranks(self, place: int, values: Floats) -> Positions:
