@@ -1,7 +1,9 @@
 """Models that can only be called, on 3,000 x 20 numbers."""
 
 import time
+from functools import partial
 
+import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
@@ -28,12 +30,16 @@ class Opaque(ClassifierMixin, BaseEstimator):
         return probabilities
 
 
-def race(name, model, X):
+def race(name, model, X, rounds=5):
+    """The two take turns, since they are closer than the machine is steady."""
     ours(model, X[:100])
-    model.seconds = 0.0
-    our_seconds, result = timed(lambda: ours(model, X))
-    in_the_model = model.seconds
-    their_seconds = timed(lambda: theirs(model, X, result))[0]
+    seconds = []
+    for _ in range(rounds):
+        model.seconds = 0.0
+        own, result = timed(lambda: ours(model, X))
+        in_the_model = model.seconds
+        seconds.append((own, in_the_model, timed(partial(theirs, model, X, result))[0]))
+    our_seconds, in_the_model, their_seconds = np.median(seconds, axis=0)
     line(name, our_seconds, our_seconds / in_the_model, their_seconds, their_seconds / our_seconds)
 
 
@@ -44,5 +50,5 @@ def main():
     linear = LogisticRegression(max_iter=1000).fit(X, y)
     race("cost per row: a neural network", Opaque(network, 0), X)
     race("cost per row: hidden XGBoost", Opaque(ESTIMATORS["XGBoost"]().fit(X, y), 0), X)
-    race("cost per call: 20 ms", Opaque(linear, 0.02), X)
+    race("cost per call: 20 ms", Opaque(linear, 0.02), X, rounds=1)
     race("almost no cost: a hidden linear model", Opaque(linear, 0), X)

@@ -38,7 +38,7 @@ def heading():
 def race(name, model, data, X, peer=None, **options):
     """`peer` is the model and the table for scikit-learn, where they differ from ours."""
     ours(model, X, **options)  # loads the libraries
-    our_seconds, result = timed(lambda: ours(model, X, **options), repeats=5)
+    our_seconds, result = timed(lambda: ours(model, X, **options), repeats=9)
     their_seconds = timed(lambda: theirs(*peer or (model, X), result))[0]
     engine = result.result.summary.provenance.engine
     ratio = their_seconds / our_seconds

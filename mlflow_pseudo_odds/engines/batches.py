@@ -21,6 +21,7 @@ BATCH_ROWS = 25_000
 SMALL_BATCH_ROWS = 4_000  # a network's layers then fit in the processor's caches
 LONG_JOB_ROWS = 500_000
 REMOTE_BATCH_ROWS = 100_000
+FEWEST_REPEATS = 0.005  # of the rows to score
 HASH_COST = 20  # of looking a cell's key up, in passes over a value
 
 Keys = NDArray[np.uint64]
@@ -89,18 +90,24 @@ class Called:
         most = min(REMOTE_BATCH_ROWS if self.is_remote else BATCH_ROWS, MOST_VALUES // rows.width)
         is_long = ends[-1] > LONG_JOB_ROWS and not self.is_remote
         sizes = _quicker_of(most, SMALL_BATCH_ROWS) if is_long else repeat(max(most, 1))
-        scored = []
+        scored, done = np.empty((0, 0)), 0
         for batch in _batches(changes, sizes):
-            scored.append(self.predict(_assemble(rows, batch)))
+            own = self.predict(_assemble(rows, batch))
+            scored = scored if done else np.empty((ends[-1], own.shape[1]))
+            scored[done : done + len(own)] = own.reshape(len(own), scored.shape[1])  # never spread
+            done += len(own)
             if self.shows_progress:
-                self.workers.advance(rows.count * len(scored[-1]) / ends[-1])
-        return np.split(np.concatenate(scored), ends[:-1])
+                self.workers.advance(rows.count * len(own) / ends[-1])
+        return np.split(scored, ends[:-1])
 
 
 def _quicker_of(large: int, small: int) -> Iterator[int]:
-    """Batch sizes: each in turn, timed, then the small one only if it is clearly quicker."""
-    per_row = dict.fromkeys((large, min(small, large)), np.inf)
-    for size in [*per_row] * 3:
+    """Batch sizes: each a few times, timed, then the small one only if it is clearly quicker.
+
+    The small go first. A large batch may wake threads of BLAS, which slow the next few calls.
+    """
+    per_row = dict.fromkeys((min(small, large), large), np.inf)
+    for size in [min(per_row)] * 6 + [large] * 3:
         start = time.perf_counter()
         yield size
         per_row[size] = min(per_row[size], (time.perf_counter() - start) / size)
@@ -117,7 +124,13 @@ def _assemble(rows: Block, batch: list[_Changes]) -> Any:
 
 
 def _distinct(keys: Keys) -> tuple[Positions, Positions]:
-    """Each key's number in order of appearance, and a position of each number."""
+    """Each key's number in order of appearance, and a position of each number.
+
+    Where hardly any repeat, all count as distinct: finding out is far quicker than numbering.
+    """
+    ranked = np.sort(keys)
+    if np.count_nonzero(ranked[1:] == ranked[:-1]) < FEWEST_REPEATS * len(keys):
+        return np.arange(len(keys)), np.arange(len(keys))
     numbers, distinct = pd.factorize(keys)
     example = np.empty(len(distinct), np.intp)
     example[numbers] = np.arange(len(keys))
@@ -174,7 +187,15 @@ class _RowKeys:
         return keys
 
 
-def _hashes(values: Column, salt: int) -> Keys:
+def _hashes(values: Column, column: int) -> Keys:
+    salt = np.uint64((column + 1) * 0x9E3779B97F4A7C15 % 2**64)
+    return pd.util.hash_array(_codes(values).astype(np.uint64) + salt)
+
+
+def _codes(values: Column) -> Any:
+    """Whole numbers that are equal only for equal values."""
+    if isinstance(values, np.ndarray) and values.dtype.kind in "iuf" and values.itemsize <= 8:
+        return values.view(f"u{values.itemsize}")
     try:
         codes = pd.factorize(values)[0]
     except (TypeError, NotImplementedError):  # lists and the like are never taken for equal
@@ -182,4 +203,4 @@ def _hashes(values: Column, salt: int) -> Keys:
     if values.dtype.name == "object":  # a model may tell None from NaN
         gaps = np.flatnonzero(codes < 0)
         codes[gaps] -= np.array([value is None for value in values[gaps]], bool)
-    return pd.util.hash_array(codes + ((salt + 1) << 40))
+    return codes

@@ -99,6 +99,15 @@ class Block(Remembering):
             native = self.native.iloc[rows]
         return Block(native, Origin(self, rows, held))
 
+    def differing(self, other: "Block", rows: Positions) -> list[int]:
+        """The columns that are not the `same` as in those rows of another block."""
+        own, others = self.matrix, other.matrix
+        if own is None or others is None or own.dtype != others.dtype or own.dtype.kind != "f":
+            pairs = enumerate(zip(self.columns, other.columns, strict=True))
+            return [place for place, (now, before) in pairs if not same(now, before.take(rows))]
+        bits = f"u{own.itemsize}"  # all at once, since a matrix's columns lie far apart
+        return np.flatnonzero((own.view(bits) != others[rows].view(bits)).any(axis=0)).tolist()
+
     def unlabelled(self) -> "Block":
         return Block(self.native.reset_index(drop=True)) if self.is_frame else self
 

@@ -178,11 +178,8 @@ class Unknown:
             changed = Block(self.transform(rows.changed(own[batch], move.edits(batch))))
             if changed.count != len(own[batch]) or not _same_columns(changed, output):
                 raise Unsupported(f"{self._name} gives other columns for other rows")
-            for place, (now, before) in enumerate(
-                zip(changed.columns, output.columns, strict=True)
-            ):
-                if not same(now, before.take(own[batch])):
-                    moved[place][batch.start] = now.copy()
+            for place in changed.differing(output, own[batch]):
+                moved[place][batch.start] = changed.columns[place].copy()
         columns = {
             place: joined(
                 [

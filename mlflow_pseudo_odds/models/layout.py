@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -56,10 +57,14 @@ class Layout:
             array = as_array(frame, self.array_dtype)
             return sparse.csr_matrix(array) if self.sparse else array
         frame = frame.mask(frame == 0) if self.sparse else frame.copy(deep=False)
-        frame.columns = pd.Index(self.labels)
+        frame.columns = self._labels.copy(deep=True)
         if self.index == "fresh":
             frame.index = pd.RangeIndex(len(frame))
         return frame
+
+    @cached_property
+    def _labels(self) -> pd.Index:
+        return pd.Index(self.labels)
 
 
 def as_array(frame: pd.DataFrame, dtype: Any) -> Any:

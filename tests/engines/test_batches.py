@@ -84,4 +84,4 @@ def test_a_long_job_keeps_large_batches_where_each_call_costs_time(monkeypatch):
         return rows.a * 1.0
 
     explain_log_odds(model, numbers(1500), pairs=0)
-    assert sizes.count(batches.SMALL_BATCH_ROWS) == 3 < sizes.count(BATCH_ROWS)
+    assert sizes.count(batches.SMALL_BATCH_ROWS) == 6 < sizes.count(BATCH_ROWS)
