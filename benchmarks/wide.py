@@ -3,6 +3,7 @@
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegression
 
@@ -29,6 +30,7 @@ def cost(features, classes):
 def main():
     header("Features", "Classes", "Seconds", "Peak, MB", "Saving, s", "Report, MB", "Growth")
     for small, large in PAIRS:
-        first, second = (in_fresh_process(cost, *size) for size in (small, large))
+        runs = [[in_fresh_process(cost, *size) for size in (small, large)] for _ in range(3)]
+        first, second = np.median(runs, axis=0)
         line(*small, *first, "")
         line(*large, *second, f"{second[0] / first[0]:.1f}x")

@@ -59,19 +59,20 @@ class Called:
         def ask(sweep: int) -> tuple[_Changes, Positions]:
             """A move's new rows, and each cell's answer among the unchanged rows and the new."""
             # The unchanged rows go first, so that a row set to its own value is not scored again.
-            answers, new = _distinct(np.concatenate([keys.unchanged[distinct], keys.of(sweep)]))
+            numbers, new = _distinct(np.concatenate([keys.unchanged[distinct], keys.of(sweep)]))
             changes = _Changes(moves[sweep], new[len(distinct) :] - len(distinct))
-            return changes, answers[len(distinct) :]
+            return changes, numbers[len(distinct) :]
 
         cells = max((len(move.asked.cells.rows) for move in moves.values()), default=0)
         asked = dict(zip(moves, self.workers.map(ask, moves, HASH_COST * cells), strict=True))
         changes = [_Changes(None, distinct), *(change for change, _ in asked.values())]
         unchanged, *new = self._call(rows, changes)
         changed = dict(zip(moves, new, strict=True))
+        # The scores may outlive the chunk, so they keep nothing of its moves.
+        answers = {s: moves[s].asked.spread(own, own_answer) for s, (_, own) in asked.items()}
 
         def swept(sweep: int) -> Floats:
-            answers = moves[sweep].asked.spread(asked[sweep][1], own_answer)
-            return np.concatenate([unchanged, changed[sweep]]).T.take(answers.T, axis=1).T
+            return np.concatenate([unchanged, changed[sweep]]).T.take(answers[sweep].T, axis=1).T
 
         return Scores(unchanged[own_answer], swept)
 

@@ -43,7 +43,7 @@ class Reading:
     def matrix(self, rows: Block, positions: Sequence[int]) -> Floats:
         """(row, position)"""
         if rows.matrix is not None:
-            return self._numbers(rows.matrix.take(positions, axis=1))
+            return self._numbers(rows.matrix[:, list(positions)])
         matrix = np.empty((rows.count, len(positions)))
         for place, position in enumerate(positions):
             matrix[:, place] = self.column(position, rows.columns[position])
