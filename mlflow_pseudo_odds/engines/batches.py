@@ -59,7 +59,10 @@ class Called:
         def ask(sweep: int) -> tuple[_Changes, Positions]:
             """A move's new rows, and each cell's answer among the unchanged rows and the new."""
             # The unchanged rows go first, so that a row set to its own value is not scored again.
-            numbers, new = _distinct(np.concatenate([keys.unchanged[distinct], keys.of(sweep)]))
+            every = np.concatenate([keys.unchanged[distinct], keys.of(sweep)])
+            numbers, new = (
+                [np.arange(len(every))] * 2 if _hardly_repeat(every) else _distinct(every)
+            )
             changes = _Changes(moves[sweep], new[len(distinct) :] - len(distinct))
             return changes, numbers[len(distinct) :]
 
@@ -124,14 +127,14 @@ def _assemble(rows: Block, batch: list[_Changes]) -> Any:
     return rows.changed(np.concatenate([change.rows for change in batch]), edits)
 
 
-def _distinct(keys: Keys) -> tuple[Positions, Positions]:
-    """Each key's number in order of appearance, and a position of each number.
-
-    Where hardly any repeat, all count as distinct: finding out is far quicker than numbering.
-    """
+def _hardly_repeat(keys: Keys) -> bool:
+    """Finding out is far quicker than numbering them."""
     ranked = np.sort(keys)
-    if np.count_nonzero(ranked[1:] == ranked[:-1]) < FEWEST_REPEATS * len(keys):
-        return np.arange(len(keys)), np.arange(len(keys))
+    return bool(np.count_nonzero(ranked[1:] == ranked[:-1]) < FEWEST_REPEATS * len(keys))
+
+
+def _distinct(keys: Keys) -> tuple[Positions, Positions]:
+    """Each key's number in order of appearance, and a position of each number."""
     numbers, distinct = pd.factorize(keys)
     example = np.empty(len(distinct), np.intp)
     example[numbers] = np.arange(len(keys))

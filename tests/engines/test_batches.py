@@ -5,7 +5,8 @@ import time
 
 import numpy as np
 import pandas as pd
-from support import assert_same_curves, explain_log_odds, loans, numbers
+import pytest
+from support import assert_pdp, assert_same_curves, explain_log_odds, loans, numbers
 
 from mlflow_pseudo_odds.engines import batches
 from mlflow_pseudo_odds.engines.batches import BATCH_ROWS
@@ -32,6 +33,18 @@ def test_identical_rows_and_values_already_scored_are_not_sent_again():
     X = pd.DataFrame({"a": np.arange(1000) % 4, "b": np.arange(1000) % 5})
     (batch,) = batches_sent(X)
     assert len(batch) == 20
+
+
+@pytest.mark.parametrize("twins", [0, 1, 3, 40, 900])
+def test_any_number_of_repeated_rows_leaves_each_row_its_own_score(twins):
+    X = numbers(1000, 2).assign(flag=np.arange(1000) % 2)
+    X = pd.concat([X, X[:twins]], ignore_index=True)
+
+    def log_odds(rows):
+        return rows.a * rows.b + rows.flag * rows.a
+
+    result = explain_log_odds(log_odds, X, pairs=0, grid_points=5)
+    assert_pdp(result, lambda rows: 1 / (1 + np.exp(-log_odds(rows))), X, atol=1e-12)
 
 
 def test_rows_beyond_the_pdp_rows_are_scored_only_near_their_own_values():
