@@ -1,4 +1,4 @@
-"""For any model: call it on each distinct changed row once, in a few large batches."""
+"""For any model: call it on the changed rows in a few large batches, and on repeats once."""
 
 import time
 from collections import defaultdict
@@ -98,7 +98,8 @@ class Called:
         for batch in _batches(changes, sizes):
             own = self.predict(_assemble(rows, batch))
             scored = scored if done else np.empty((ends[-1], own.shape[1]))
-            scored[done : done + len(own)] = own.reshape(len(own), scored.shape[1])  # never spread
+            # A batch with fewer outputs must fail, and not be broadcast.
+            scored[done : done + len(own)] = own.reshape(len(own), scored.shape[1])
             done += len(own)
             if self.shows_progress:
                 self.workers.advance(rows.count * len(own) / ends[-1])
